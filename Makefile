@@ -43,7 +43,7 @@ $(DATA_built): sql/%--$(EXTVERSION).sql: $$(sort $$(call files,sql/$$*/[0-9][0-9
 	cat $^ >$@
 
 # These build a private copy and start their own servers: see docs/testing.md.
-.PHONY: test demo bench soak coverage sanitize discard-caches dist deb
+.PHONY: test demo bench soak coverage sanitize cassert discard-caches dist deb
 test:
 	@test/support/run $(TESTS)
 demo:
@@ -52,7 +52,11 @@ bench:
 	@test/bench/run
 soak:
 	@WFRESUME_SOAK=1 test/support/run $(or $(TESTS),test/cluster)
-coverage sanitize discard-caches:
+coverage sanitize:
 	@test/support/$@ $(TESTS)
+cassert:
+	@test/support/with-assertions test/support/run $(TESTS)
+discard-caches:
+	@test/support/with-assertions -c debug_discard_caches=1 test/support/run $(or $(TESTS),test/sql)
 dist deb:
 	@.packaging/$@ $(EXTVERSION)

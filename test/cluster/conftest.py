@@ -6,16 +6,12 @@ from typing import Iterator
 
 import pytest
 
-from harness import SOAK, Cluster, Clusters, Connection, Database, run
+from harness import SOAK, Cluster, Clusters, Connection, Database, distribution_server, pg_config
 
 
 def pytest_configure() -> None:
     if "WFRESUME_SCRATCH" not in os.environ:
         raise pytest.UsageError("these tests need a server: run them with test/support/run")
-
-
-def pg_config(option: str) -> str:
-    return run(os.environ["PG_CONFIG"], option).stdout.strip()
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -25,7 +21,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         for extension in marker.args:
             if Path(pg_config("--sharedir"), "extension", f"{extension}.control").exists():
                 continue
-            if pg_config("--bindir").startswith("/usr/lib/postgresql/"):
+            if distribution_server():
                 pytest.fail(f"the distribution's server must have {extension}")
             pytest.skip(f"this server has no {extension}")
 

@@ -31,6 +31,15 @@ def run(*command: Argument, check: bool = True, **options: Any) -> subprocess.Co
     return result
 
 
+def pg_config(option: str) -> str:
+    """Ask about the installation that the test servers are copies of."""
+    return run(os.environ["PG_CONFIG"], option).stdout.strip()
+
+
+def distribution_server() -> bool:
+    return pg_config("--bindir").startswith("/usr/lib/postgresql/")
+
+
 def wait_until(condition: Callable[[], T], seconds: float = 60) -> T:
     """Poll until the condition gives a true value, and return it."""
     deadline = time.monotonic() + seconds
@@ -59,9 +68,9 @@ class Database:
         self.env = {**cluster.env, "PGDATABASE": name}
         self._connections: list[Connection] = []
 
-    def connect(self, **options: Any) -> Connection:
+    def connect(self, autocommit: bool = True, **options: Any) -> Connection:
         """Open a session, in autocommit by default, that is closed with the test."""
-        connection = psycopg.connect(self.dsn, **{"autocommit": True, **options})
+        connection: Connection = psycopg.connect(self.dsn, autocommit=autocommit, **options)
         self._connections.append(connection)
         return connection
 
@@ -78,7 +87,7 @@ class Database:
 
     def run(self, *command: Argument, **options: Any) -> subprocess.CompletedProcess[str]:
         """Run a client program with the PG* variables naming this database."""
-        return run(*command, **{"env": self.env, **options})
+        return run(*command, env=options.pop("env", self.env), **options)
 
     def close(self) -> None:
         for connection in self._connections:
@@ -114,7 +123,7 @@ class Cluster:
 
     def run(self, *command: Argument, **options: Any) -> subprocess.CompletedProcess[str]:
         """Run a client program with the PG* variables naming this cluster."""
-        return run(*command, **{"env": self.env, **options})
+        return run(*command, env=options.pop("env", self.env), **options)
 
     def run_as_server(self, *command: Argument, **options: Any) -> subprocess.CompletedProcess[str]:
         """Run a program that refuses root or writes a data directory, such as pg_upgrade."""
@@ -171,7 +180,7 @@ class Cluster:
         """Wait until this standby has replayed all that the primary has committed."""
         position = primary.database().value("SELECT pg_current_wal_flush_lsn()::text")
         replayed = "SELECT pg_last_wal_replay_lsn() >= %s::pg_lsn"
-        wait_until(lambda: self.database().value(replayed, [position]))
+        wait_until(lambda: bool(self.database().value(replayed, [position])))
 
     def database(self, name: str = "postgres") -> Database:
         """Return an existing database."""
