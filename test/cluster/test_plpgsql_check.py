@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ROOT, Database
+from harness import ROOT, Clusters
 
 FUNCTIONS = """
     SELECT p.oid::regprocedure::text, coalesce(t.tgrelid, 0)
@@ -16,10 +16,12 @@ FAULTS = "SELECT * FROM plpgsql_check_function(%s::regprocedure, %s::oid, fatal_
 COMPANIONS = sorted(control.stem for control in ROOT.glob("sql/*/*.control"))
 
 
-@pytest.mark.needs("plpgsql_check", "plproxy")
+@pytest.mark.needs("plpgsql_check", "pg_cron", "plproxy")
 @pytest.mark.parametrize("extension", ["wfresume", *COMPANIONS])
-def test_no_faults(db: Database, extension: str) -> None:
-    db.query(f"CREATE EXTENSION IF NOT EXISTS {extension} CASCADE; CREATE EXTENSION plpgsql_check")
+def test_no_faults(clusters: Clusters, extension: str) -> None:
+    db = clusters(preload="pg_cron").database()
+    for name in ("plpgsql_check", "pg_cron", extension):
+        db.query(f"CREATE EXTENSION {name} CASCADE")
     session = db.connect()
     faults = [
         f"{function}: {line}"
