@@ -28,7 +28,7 @@ distribution_server() {
 build_dir() {
 	local key
 	key=$({ "$PG_CONFIG" --version --bindir && echo "${WFRESUME_CFLAGS-} ${CC-}"; } | cksum)
-	echo "${WFRESUME_BUILD:-$root/.build}/pg$(major_version)-${key%% *}"
+	echo "$root/.build/pg$(major_version)-${key%% *}"
 }
 
 # Copies what the build reads, with its times, into the directory $1.
