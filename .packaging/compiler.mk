@@ -21,4 +21,4 @@ ifeq ($(origin OPTIMIZE),undefined)
 OPTIMIZE := -O2 $(or $(call if_supported,-flto=auto),$(call if_supported,-flto)) \
 	$(call if_supported,-fno-semantic-interposition)
 endif
-override CFLAGS += -std=gnu11 -Wno-declaration-after-statement $(OPTIMIZE)
+override CFLAGS += -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement $(OPTIMIZE)

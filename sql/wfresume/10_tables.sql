@@ -77,6 +77,7 @@ CREATE TABLE wfresume.items (
     covoters jsonb,
     quorum int,
     escalations int,
+    escalate_from timestamptz,
     remind_at timestamptz,
     effect_no int,
     last_effect jsonb,
@@ -89,6 +90,7 @@ CREATE TABLE wfresume.items (
     amenders text[],
     id bigint PRIMARY KEY,
     parent bigint,
+    child_no int,
     run int NOT NULL,
     version int NOT NULL,
     secret uuid NOT NULL,
@@ -140,11 +142,12 @@ COMMENT ON TABLE wfresume.signals IS 'Signals that came early, and the keys of t
 
 CREATE TABLE wfresume.children (
     parent bigint,
-    child bigint,
+    child_no int,
+    child bigint NOT NULL,
     summary jsonb,
-    PRIMARY KEY (parent, child)
+    PRIMARY KEY (parent, child_no)
 );
-COMMENT ON TABLE wfresume.children IS 'The children that each parent is waiting for.';
+COMMENT ON TABLE wfresume.children IS 'The children of each item that is at a children stage.';
 
 CREATE TABLE wfresume.notices (
     at timestamptz,

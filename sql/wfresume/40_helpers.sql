@@ -18,6 +18,10 @@ CREATE FUNCTION wfresume.caller() RETURNS oid
 AS 'MODULE_PATHNAME', 'wf_caller' LANGUAGE c STABLE;
 COMMENT ON FUNCTION wfresume.caller IS 'The role that called the present delegated function.';
 
+CREATE FUNCTION wfresume.call_tenant() RETURNS text
+AS 'MODULE_PATHNAME', 'wf_call_tenant' LANGUAGE c STABLE;
+COMMENT ON FUNCTION wfresume.call_tenant IS 'The tenant in which the present call addresses an item.';
+
 CREATE FUNCTION wfresume.clock() RETURNS timestamptz
 AS 'MODULE_PATHNAME', 'wf_clock' LANGUAGE c;
 COMMENT ON FUNCTION wfresume.clock IS 'The wall clock plus wfresume.clock_offset.';
@@ -28,7 +32,7 @@ COMMENT ON FUNCTION wfresume.state_name IS 'The name of a stored state.';
 
 CREATE FUNCTION wfresume.describe(item wfresume.items, aspect text) RETURNS text
 AS 'MODULE_PATHNAME', 'wf_describe' LANGUAGE c STABLE STRICT;
-COMMENT ON FUNCTION wfresume.describe IS 'An item''s situation, reason or next_call.';
+COMMENT ON FUNCTION wfresume.describe IS 'An item''s situation, owner, reason or next_call.';
 
 CREATE FUNCTION wfresume.read_journal(entries text, last_seq int) RETURNS TABLE (
     seq int, at timestamptz, event text, stage text, outcome text, actor text, db_role text,

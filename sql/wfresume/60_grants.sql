@@ -28,18 +28,20 @@ COMMENT ON FUNCTION wfresume.objects IS
 CREATE FUNCTION wfresume.align_privileges(holder oid) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    command text := CASE
-        WHEN EXISTS (SELECT FROM wfresume.grants AS g WHERE g.role = holder)
-            THEN 'GRANT %s ON %s TO %s'
-        ELSE 'REVOKE %s ON %s FROM %s' END;
+    holds boolean := EXISTS (SELECT FROM wfresume.grants AS g WHERE g.role = holder);
     object record;
 BEGIN
     -- The owner's own privileges do not come from a duty.
     IF holder = (SELECT extowner FROM pg_extension WHERE extname = 'wfresume') THEN
         RETURN;
     END IF;
-    FOR object IN SELECT o.name, o.privilege FROM wfresume.objects() AS o WHERE o.public LOOP
-        EXECUTE format(command, object.privilege, object.name, holder::regrole);
+    FOR object IN
+        SELECT o.name, o.privilege FROM wfresume.objects() AS o
+        WHERE o.public AND holds <> EXISTS (SELECT FROM aclexplode(o.acl) AS a WHERE a.grantee = holder)
+    LOOP
+        EXECUTE format(
+            CASE WHEN holds THEN 'GRANT %s ON %s TO %s' ELSE 'REVOKE %s ON %s FROM %s' END,
+            object.privilege, object.name, holder::regrole);
     END LOOP;
 END
 $$;
