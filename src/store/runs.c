@@ -1,0 +1,128 @@
+/* Finding an item by its address, and reserving an address for a new one. */
+#include "store/runs.h"
+
+#include "access/xact.h"
+#include "common/hashfn.h"
+#include "storage/lmgr.h"
+#include "storage/lock.h"
+
+#include "store/session.h"
+#include "util/json.h"
+
+/* Latest run first. Without a tenant, that of every tenant. */
+static RowScan *
+ScanAddress(Address address, int options)
+{
+	RowScan *scan = BeginScan(TABLE_RUNS, SECOND_INDEX, SCAN_BACKWARD | options);
+
+	EqualText(EqualText(scan, address.ref), address.workflow);
+	return address.tenant != NULL ? EqualText(scan, address.tenant) : scan;
+}
+
+RunRow *
+FindRun(Address address)
+{
+	RunRow *run = palloc(sizeof(RunRow));
+
+	return FirstRow(ScanAddress(address, 0), run) ? run : NULL;
+}
+
+/* After a row that the snapshot does not show: waits for its writer, so that a new one will. */
+static void
+CatchUpWith(TransactionId writer)
+{
+	if (TransactionIdIsValid(writer))
+		XactLockTableWait(writer, NULL, NULL, XLTW_None);
+	else if (IsolationUsesXactSnapshot())
+		RefuseConcurrentChange();
+	RefreshSnapshot();
+}
+
+/* The latest run of each tenant, for a caller that must not miss one its snapshot is too old for.
+ */
+List *
+FindRunsForWrite(Address address)
+{
+	for (;;)
+	{
+		RowScan *scan = ScanAddress(address, SCAN_UNCOMMITTED);
+		List *runs = NIL;
+		bool behind = false;
+
+		for (RunRow *run = palloc(sizeof(RunRow)); !behind && NextRow(scan, run);)
+		{
+			if (runs != NIL && strcmp(run->tenant, ((RunRow *) llast(runs))->tenant) == 0)
+				continue;
+			behind = !IsInSnapshot(scan);
+			runs = lappend(runs, run);
+			run = palloc(sizeof(RunRow));
+		}
+
+		TransactionId writer = PendingWriter(scan);
+
+		EndScan(scan);
+		if (!behind)
+			return runs;
+		CatchUpWith(writer);
+	}
+}
+
+/*
+ * Inserts the run, or returns NULL after catching up with whoever else did. The address is locked
+ * only between the check and the insert, so one statement can start any number of items.
+ */
+RunRow *
+ReserveRun(Address address, int run, Jsonb *input, Jsonb *amended_input, TimestampTz at)
+{
+	RunRow *row = palloc(sizeof(RunRow));
+	LOCKTAG lock;
+
+	SET_LOCKTAG_OBJECT(lock, MyDatabaseId, RelationGetRelid(UseTable(TABLE_RUNS)->relation),
+					   hash_bytes((const unsigned char *) address.ref, (int) strlen(address.ref)),
+					   0);
+	LockAcquire(&lock, ExclusiveLock, false, false);
+
+	RowScan *scan = ScanAddress(address, SCAN_UNCOMMITTED);
+	bool is_taken = NextRow(scan, row) && row->run >= run;
+	bool behind = is_taken && !IsInSnapshot(scan);
+	TransactionId writer = PendingWriter(scan);
+
+	EndScan(scan);
+	if (!is_taken)
+	{
+		*row = (RunRow){.item = NextItemId(),
+						.started_at = at,
+						.run = run,
+						.ref = address.ref,
+						.workflow = address.workflow,
+						.tenant = address.tenant,
+						.input = JsonbPGetDatum(input),
+						.amended_input = JsonbPGetDatum(amended_input)};
+		InsertRow(TABLE_RUNS, row);
+	}
+	LockRelease(&lock, ExclusiveLock, false);
+	if (behind)
+		CatchUpWith(writer);
+	return is_taken ? NULL : row;
+}
+
+RunRow *
+RunOf(WorkItem *item)
+{
+	if (item->run_row == NULL)
+	{
+		item->run_row = palloc(sizeof(RunRow));
+		if (!FirstRow(ScanOfItem(TABLE_RUNS, PRIMARY_KEY, item->id), item->run_row))
+			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+					errmsg("an item has no row in wfresume.runs"));
+	}
+	return item->run_row;
+}
+
+Jsonb *
+InputOf(WorkItem *item)
+{
+	RunRow *run = RunOf(item);
+
+	return Fetched(run->amended_input != 0 ? run->amended_input : run->input);
+}

@@ -1,0 +1,18 @@
+/* Finding an item by its address, and reserving an address for a new one. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct Address
+{
+	const char *tenant;
+	const char *workflow;
+	const char *ref;
+} Address;
+
+extern RunRow *FindRun(Address address);
+extern List *FindRunsForWrite(Address address);
+extern RunRow *ReserveRun(Address address, int run, Jsonb *input, Jsonb *amended_input,
+						  TimestampTz at);
+extern RunRow *RunOf(WorkItem *item);
+extern Jsonb *InputOf(WorkItem *item);
