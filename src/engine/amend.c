@@ -1,0 +1,95 @@
+/* Recording that the business record changed, and voiding what was approved for the old one. */
+#include "engine/record.h"
+
+#include "compat.h"
+#include "engine/family.h"
+#include "util/json.h"
+#include "util/names.h"
+
+static void __attribute__((noreturn)) RefuseSealed(const WorkItem *item)
+{
+	Refuse(PT412_CHANGED, "the approved record is already being acted on",
+		   "Let the item end, or cancel it, and start another run for the changed record.",
+		   "Item \"%s\" of \"%s\" has requested an effect or run a SQL stage since its approval.",
+		   item->ref, item->workflow);
+}
+
+void
+RefuseIfSealed(const WorkItem *item)
+{
+	if (item->flags & SEALED)
+		RefuseSealed(item);
+}
+
+static void
+RefuseIfChildActed(WorkItem *child, void *unused)
+{
+	if (child->flags & HAS_ACTED)
+		RefuseSealed(child);
+	ForEachLiveChild(child, RefuseIfChildActed, NULL);
+}
+
+static void
+VoidApprovals(WorkItem *item)
+{
+	const Definition *definition = item->definition;
+
+	RecordOutcome(item, CAUSE_AMEND, "amended", NULL);
+	item->flags |= TO_AMEND;
+	for (const Stage *stage = definition->stages;
+		 stage < definition->stages + definition->stage_count; stage++)
+		if (IsPinnedGate(stage))
+			SetResult(item, stage->name, NULL);
+}
+
+static void
+ReplaceInput(WorkItem *item, const Jsonb *changes)
+{
+	Jsonb *old = InputOf(item);
+	Jsonb *input = MergeObjects(old, changes);
+
+	item->context_bytes += (int32) VARSIZE(input) - (int32) VARSIZE(old);
+	if (item->context_bytes > MAX_CONTEXT_BYTES && VARSIZE(input) > VARSIZE(old))
+		RefuseLargeContext();
+	RunOf(item)->amended_input = JsonbPGetDatum(input);
+	UpdateRow(TABLE_RUNS, RunOf(item));
+}
+
+bool
+WouldAmend(WorkItem *item, const Jsonb *changes)
+{
+	Jsonb *input = InputOf(item);
+
+	if (!JB_ROOT_IS_OBJECT(input))
+		Refuse(PT422_INVALID, "the item's input has no keys to replace",
+			   "Amend its parent instead.", "The input of \"%s\" is not a JSON object.", item->ref);
+	return !SameJson(input, MergeObjects(input, changes));
+}
+
+/* Returns false, having written nothing, if the record is the same as before. */
+bool
+RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version, const char *actor)
+{
+	bool input_changed = changes != NULL && WouldAmend(item, changes);
+	bool voids = item->pin != 0;
+
+	if (!input_changed &&
+		(record_version == NULL || SameText(record_version, item->record_version)))
+		return false;
+	RefuseIfSealed(item);
+	if (voids)
+		ForEachLiveChild(item, RefuseIfChildActed, NULL);
+	if (input_changed)
+		ReplaceInput(item, changes);
+	/* Even if none is given: the old version does not name the new record. */
+	item->record_version = record_version;
+	if (!SameName(actor, item->started_by) && !HasName(item->amenders, actor))
+		item->amenders = lappend(item->amenders, (char *) actor);
+	LOG_EVENT(item, changes, EVENT_AMENDED, SOURCE_PERSON, .outcome = voids ? "amended" : NULL,
+			  .actor = actor);
+	if (voids)
+		VoidApprovals(item);
+	else
+		Stay(item, CAUSE_AMEND);
+	return true;
+}

@@ -1,0 +1,151 @@
+/* Moving a live item to another version of its workflow. */
+#include "engine/migrate.h"
+
+#include "engine/controller.h"
+#include "engine/route.h"
+#include "stages/gate.h"
+#include "util/json.h"
+#include "util/names.h"
+
+#define NAME_THE_STAGE "Name the stage that the item should be at."
+
+const char *const VerdictNames[] = {"kept", "reopened", "entered"};
+
+/* What a vote, a token or a sleep depends on. Titles, routes, timeouts and reminders are not. */
+static const char *const VisitKeys[] = {
+	"approvers",		"quorum", "decisions", "allow_self", "distinct_from",
+	"comment_required", "check",  "form",	   "pin",		 "escalate",
+	"signal",			"for",	  "until"};
+
+static bool
+SameSetting(const Stage *a, const Stage *b, const char *key)
+{
+	JsonbValue *left = FieldOf(JsonValue(a->settings), key);
+	JsonbValue *right = FieldOf(JsonValue(b->settings), key);
+
+	return left == NULL || right == NULL ? left == right : SameJson(JsonOf(*left), JsonOf(*right));
+}
+
+/* It was decided, or the old version has it behind the item under a condition that skips it too. */
+static bool
+HasPassed(WorkItem *item, const Stage *gate, const bool *behind)
+{
+	const Stage *old = FindStage(item->definition, gate->name);
+	char *problem;
+
+	if (old == NULL || old->type != STAGE_GATE || !behind[old->no])
+		return false;
+	return ResultOf(item, old->name) != NULL || SameSetting(old, gate, "when") ||
+		   JudgeWhen(item, gate, NULL, &problem) == TRUTH_FALSE;
+}
+
+static void
+RefuseSkippedGates(WorkItem *item, const Migration *plan)
+{
+	bool *before = StagesBefore(plan->to, plan->stage->no);
+	bool *behind = StagesBefore(item->definition, item->stage_no);
+
+	for (int no = 0; no < plan->to->stage_count; no++)
+	{
+		const Stage *gate = &plan->to->stages[no];
+
+		if (before[no] && gate->type == STAGE_GATE && !HasPassed(item, gate, behind))
+			Refuse(
+				PT409_CONFLICT, "the migration would pass a gate that nobody has decided",
+				"Name that gate as the stage, or name the item's own stage to pass it knowingly.",
+				"Version %d has the gate \"%s\" before \"%s\".", plan->to->version, gate->name,
+				plan->stage->name);
+	}
+}
+
+static Verdict
+VerdictInPlace(const WorkItem *item, const Stage *to)
+{
+	if (StateOf(item) == STALLED)
+		return VERDICT_ENTERED;
+	if (StateOf(item) == RUNNING && to->function != NULL)
+		return VERDICT_ENTERED;
+	if (StateOf(item) != WAITING && StateOf(item) != SLEEPING)
+		return VERDICT_KEPT;
+	for (size_t i = 0; i < lengthof(VisitKeys); i++)
+		if (!SameSetting(StageOf(item), to, VisitKeys[i]))
+			return VERDICT_REOPENED;
+	return VERDICT_KEPT;
+}
+
+/* Changes nothing; raises if the item cannot be moved. */
+Migration
+PlanMigration(WorkItem *item, const Definition *to, const char *stage_name)
+{
+	Migration plan = {to, stage_name != NULL ? RequireStage(to, stage_name)
+											 : FindStage(to, item->stage)};
+	bool is_same = plan.stage != NULL && SameName(plan.stage->name, item->stage) &&
+				   plan.stage->type == StageOf(item)->type;
+	bool has_lost_outcome = is_same && StateOf(item) == DECIDED &&
+							(item->flags & CONTROLLER_ORDERS) == 0 &&
+							FindOutcome(plan.stage, item->outcome) == NULL;
+
+	RequireTransition(item, CAUSE_MIGRATE);
+	if (stage_name == NULL && !is_same)
+		Refuse(PT409_CONFLICT, "the item's stage is not in that version", NAME_THE_STAGE,
+			   "Version %d has no stage \"%s\" of type %s.", to->version, item->stage,
+			   StageTypeNames[StageOf(item)->type]);
+	if (stage_name == NULL && has_lost_outcome)
+		Refuse(PT409_CONFLICT, "the item's outcome is not in that version",
+			   "Call wf_advance first, or name a stage.",
+			   "In version %d, \"%s\" has no outcome \"%s\".", to->version, item->stage,
+			   item->outcome);
+	if (stage_name == NULL)
+		RefuseSkippedGates(item, &plan);
+	plan.verdict =
+		is_same && !has_lost_outcome ? VerdictInPlace(item, plan.stage) : VERDICT_ENTERED;
+	return plan;
+}
+
+/* An item in a stage that is off the way, such as rework, keeps the gate it had. */
+static void
+Repin(WorkItem *item, const Stage *old_pin, const Migration *plan)
+{
+	const Stage *same = old_pin != NULL ? FindStage(plan->to, old_pin->name) : NULL;
+
+	PinBefore(item, plan->stage);
+	if (same != NULL && plan->verdict == VERDICT_KEPT)
+		PinAtGate(item, same);
+	PinAtGate(item, plan->stage);
+}
+
+void
+Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
+{
+	const Stage *old_pin = item->pin != 0 ? &item->definition->stages[PinnedGate(item)] : NULL;
+	bool was_timed = StateOf(item) == WAITING || StateOf(item) == SLEEPING;
+	bool same_type = plan.stage->type == StageOf(item)->type;
+	TimestampTz deadline = was_timed && same_type ? item->deadline : NO_TIME;
+
+	if (plan.to->version == item->version && plan.verdict == VERDICT_KEPT)
+		return;
+	LOG_EVENT(item,
+			  JSON_OBJECT({"from_version", JsonInt(item->version)},
+						  {"to_version", JsonInt(plan.to->version)}),
+			  EVENT_MIGRATED, SOURCE_PERSON, .outcome = VerdictNames[plan.verdict], .actor = actor,
+			  .note = note);
+	item->definition = plan.to;
+	item->version = plan.to->version;
+	item->stage_no = (int16) plan.stage->no;
+	Repin(item, old_pin, &plan);
+	if (plan.verdict == VERDICT_KEPT)
+	{
+		Stay(item, CAUSE_MIGRATE);
+		item->stage = plan.stage->name;
+		if (StateOf(item) == WAITING && (plan.stage->remind == NEVER || item->remind_at == NO_TIME))
+			ScheduleReminder(item, item->now);
+		return;
+	}
+	/* Entering the stage it is stalled at is a retry, which goes on with the same work. */
+	item->flags = (int16) ((item->flags & ~CONTROLLER_ORDERS) |
+						   (StateOf(item) == STALLED && same_type ? TO_RETRY : 0));
+	Enter(item, plan.stage->no,
+		  (Arrival){CAUSE_MIGRATE, .unconditional = plan.verdict == VERDICT_REOPENED,
+					.deadline = &deadline});
+	Advance(item);
+}

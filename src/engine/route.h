@@ -1,0 +1,14 @@
+/* Where a decided item goes next. Nothing here changes its stage. */
+#pragma once
+
+#include "engine/item.h"
+
+extern Target RouteOf(const WorkItem *item);
+extern Truth JudgeWhen(WorkItem *item, const Stage *stage, const Jsonb *results, char **problem);
+extern const Stage *ForeseeWork(WorkItem *item);
+extern void PinAtGate(WorkItem *item, const Stage *stage);
+extern void UnpinForRework(WorkItem *item, Target target);
+extern void PinBefore(WorkItem *item, const Stage *stage);
+extern void NoteActed(WorkItem *item);
+
+#define PinnedGate(item) ((item)->pin - 1)

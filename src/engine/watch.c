@@ -1,0 +1,309 @@
+/* Finding the watches among the triggers, and reading a watched row as its table's owner. */
+#include "engine/watch.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "util/cache.h"
+#include "util/json.h"
+#include "util/role.h"
+
+static Cache Watches;
+static Oid MarkerFunction;
+
+static bool
+HasTenant(const Trigger *marker)
+{
+	return marker->tgargs[MARKER_HAS_TENANT][0] == 't';
+}
+
+const Trigger *
+FindMarker(Relation relation, const char *workflow)
+{
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &relation->trigdesc->triggers[i];
+
+		if (trigger->tgfoid == MarkerFunction && trigger->tgnattr > 0 &&
+			trigger->tgnargs == MARKER_INPUT_KEYS + trigger->tgnattr &&
+			strcmp(trigger->tgargs[MARKER_WORKFLOW], workflow) == 0)
+			return trigger;
+	}
+	return NULL;
+}
+
+/* With the type's own equality, so that its index serves, whatever schema it lives in. */
+static char *
+Condition(const char *column, Oid type, const char *parameter)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	generate_operator_clause(&text, psprintf("t.%s", quote_identifier(column)), type,
+							 lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr, parameter, type);
+	return text.data;
+}
+
+static Watch *
+DescribeWatch(Relation relation, const Trigger *marker)
+{
+	Watch *watch = palloc0(sizeof(Watch));
+	StringInfoData values;
+
+	watch->workflow = pstrdup(marker->tgargs[MARKER_WORKFLOW]);
+	watch->relation = RelationGetRelid(relation);
+	watch->relation_name = quote_qualified_identifier(
+		get_namespace_name(RelationGetNamespace(relation)), RelationGetRelationName(relation));
+	watch->owner = relation->rd_rel->relowner;
+	initStringInfo(&values);
+	for (int i = 0; i < marker->tgnattr; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), marker->tgattr[i] - 1);
+		char *name = pstrdup(NameStr(column->attname));
+		const char *input_key = marker->tgargs[MARKER_INPUT_KEYS + i];
+
+		if (i == 0)
+		{
+			watch->key_column = name;
+			watch->key_type = column->atttypid;
+		}
+		else if (i == 1 && HasTenant(marker))
+		{
+			watch->tenant_column = name;
+			watch->tenant_type = column->atttypid;
+			watch->and_tenant = psprintf("AND %s", Condition(name, column->atttypid, "$2"));
+		}
+		if (*input_key == '\0')
+			continue;
+		appendStringInfo(&values, "%st.%s AS %s", watch->columns != NIL ? ", " : "",
+						 quote_identifier(name), quote_identifier(input_key));
+		watch->columns = lappend(watch->columns, name);
+	}
+	watch->select = psprintf(
+		"SELECT to_jsonb(w.*), t.%s, t.%s FROM %s t, LATERAL (SELECT %s) w WHERE %s",
+		quote_identifier(watch->key_column),
+		quote_identifier(HasTenant(marker) ? watch->tenant_column : watch->key_column),
+		watch->relation_name, values.data, Condition(watch->key_column, watch->key_type, "$1"));
+	return watch;
+}
+
+/* Adds the watch that this trigger marks, unless it is a partition's copy of another. */
+static List *
+AddWatch(List *watches, Oid trigger_id)
+{
+	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
+	ScanKeyData key;
+
+	ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(trigger_id));
+
+	SysScanDesc scan = systable_beginscan(triggers, TriggerOidIndexId, true, NULL, 1, &key);
+	HeapTuple tuple = systable_getnext(scan);
+	Form_pg_trigger trigger = tuple != NULL ? (Form_pg_trigger) GETSTRUCT(tuple) : NULL;
+	Oid relid = trigger != NULL && !OidIsValid(trigger->tgparentid) ? trigger->tgrelid : InvalidOid;
+
+	systable_endscan(scan);
+	table_close(triggers, AccessShareLock);
+
+	Relation relation = OidIsValid(relid) ? try_table_open(relid, AccessShareLock) : NULL;
+
+	if (relation == NULL)
+		return watches;
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		const Trigger *marker = &relation->trigdesc->triggers[i];
+
+		if (marker->tgoid == trigger_id && marker->tgnargs > 0 &&
+			FindMarker(relation, marker->tgargs[MARKER_WORKFLOW]) == marker)
+			watches = lappend(watches, DescribeWatch(relation, marker));
+	}
+	table_close(relation, AccessShareLock);
+	return watches;
+}
+
+static void *
+LoadWatches(void)
+{
+	Relation dependencies = table_open(DependRelationId, AccessShareLock);
+	List *watches = NIL;
+	ScanKeyData keys[2];
+
+	MarkerFunction =
+		GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("watch_marker"),
+						PointerGetDatum(buildoidvector(NULL, 0)),
+						ObjectIdGetDatum(get_namespace_oid(PRIVATE_SCHEMA, false)));
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(ProcedureRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(MarkerFunction));
+
+	SysScanDesc scan =
+		systable_beginscan(dependencies, DependReferenceIndexId, true, NULL, 2, keys);
+
+	for (HeapTuple tuple; (tuple = systable_getnext(scan)) != NULL;)
+		if (((Form_pg_depend) GETSTRUCT(tuple))->classid == TriggerRelationId)
+			watches = AddWatch(watches, ((Form_pg_depend) GETSTRUCT(tuple))->objid);
+	systable_endscan(scan);
+	table_close(dependencies, AccessShareLock);
+	return watches;
+}
+
+List *
+AllWatches(void)
+{
+	return CachedContent(&Watches, RelationGeneration(), LoadWatches);
+}
+
+const Watch *
+FindWatch(const char *workflow)
+{
+	List *watches = AllWatches();
+	ListCell *cell;
+
+	foreach(cell, watches)
+		if (strcmp(((Watch *) lfirst(cell))->workflow, workflow) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+/* Keys and values must read the same in every session, and no policy may hide the row. */
+static Impersonation
+BecomeOwner(const Watch *watch)
+{
+	Impersonation saved = BecomeRole(watch->owner, SAFE_SEARCH_PATH,
+									 SECURITY_NOFORCE_RLS | SECURITY_RESTRICTED_OPERATION);
+
+	SetForNow("TimeZone", "UTC");
+	SetForNow("DateStyle", "ISO, YMD");
+	SetForNow("IntervalStyle", "postgres");
+	SetForNow("extra_float_digits", "1");
+	SetForNow("bytea_output", "hex");
+	return saved;
+}
+
+static const char *
+Spell(Datum value, bool is_null, Oid type)
+{
+	Oid output;
+	bool is_varlena;
+
+	if (is_null)
+		return "";
+	if (getBaseType(type) == BPCHAROID)
+		return TextDatumGetCString(DirectFunctionCall1(rtrim1, value));
+	getTypeOutputInfo(type, &output, &is_varlena);
+	return OidOutputFunctionCall(output, value);
+}
+
+/* The tenant is NULL if the watch has no column for it: the row is then every tenant's. */
+Address
+AddressOfRow(const Watch *watch, const Trigger *marker, TupleTableSlot *row)
+{
+	Impersonation saved = BecomeOwner(watch);
+	Address address = {.workflow = watch->workflow};
+	bool is_null;
+	Datum value = slot_getattr(row, marker->tgattr[0], &is_null);
+
+	address.ref = Spell(value, is_null, watch->key_type);
+	if (watch->tenant_column != NULL)
+	{
+		value = slot_getattr(row, marker->tgattr[1], &is_null);
+		address.tenant = Spell(value, is_null, watch->tenant_type);
+	}
+	RestoreRole(saved);
+	return address;
+}
+
+typedef struct Keys
+{
+	int count;
+	const char *texts[2];
+	Oid types[2];
+	Datum values[2];
+} Keys;
+
+static void
+ParseKeys(void *argument)
+{
+	Keys *keys = argument;
+
+	for (int i = 0; i < keys->count; i++)
+	{
+		Oid input;
+		Oid parameter;
+
+		getTypeInputInfo(keys->types[i], &input, &parameter);
+		keys->values[i] = OidInputFunctionCall(input, (char *) keys->texts[i], parameter, -1);
+	}
+}
+
+static bool
+IsSpelled(HeapTuple row, int column, Oid type, const char *text)
+{
+	bool is_null;
+	Datum value = SPI_getbinval(row, SPI_tuptable->tupdesc, column, &is_null);
+
+	return strcmp(Spell(value, is_null, type), text) == 0;
+}
+
+/* An equal key in another spelling ("007") does not count: the trigger would not find its item. */
+static Jsonb *
+SelectRow(const Watch *watch, Address address, Keys *keys, const char *locking)
+{
+	const char *query =
+		psprintf("%s %s %s", watch->select, keys->count == 2 ? watch->and_tenant : "", locking);
+	Datum values = 0;
+	bool is_null;
+
+	SPI_connect();
+	SPI_execute_with_args(query, keys->count, keys->types, keys->values, NULL, false, 0);
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		HeapTuple row = SPI_tuptable->vals[i];
+
+		if (!IsSpelled(row, 2, watch->key_type, address.ref) ||
+			(watch->tenant_column != NULL &&
+			 !IsSpelled(row, 3, watch->tenant_type, address.tenant)))
+			continue;
+		if (values != 0)
+			Refuse(PT409_CONFLICT, "the watched table has several rows for this item",
+				   "Make the key unique, or give wf_watch the tenant column.",
+				   "%s has more than one row with the key \"%s\".", watch->relation_name,
+				   address.ref);
+		values =
+			SPI_datumTransfer(SPI_getbinval(row, SPI_tuptable->tupdesc, 1, &is_null), false, -1);
+	}
+	SPI_finish();
+	return Fetched(values);
+}
+
+/* The watched values as an object, or NULL if no row is found. */
+Jsonb *
+ReadWatchedRow(const Watch *watch, Address address, const char *locking)
+{
+	Keys keys = {watch->tenant_column != NULL && *address.tenant != '\0' ? 2 : 1,
+				 {address.ref, address.tenant},
+				 {watch->key_type, watch->tenant_type}};
+	Impersonation saved = BecomeOwner(watch);
+	ErrorData *error = CatchError(ParseKeys, &keys);
+
+	RethrowUnlessAbsorbable(error);
+
+	Jsonb *values = error == NULL ? SelectRow(watch, address, &keys, locking) : NULL;
+
+	RestoreRole(saved);
+	if (values != NULL)
+		RequirePayloadFits(values, "the watched columns");
+	return values;
+}

@@ -1,0 +1,38 @@
+/* The user's own rows that workflows watch. */
+#pragma once
+
+#include "wfresume.h"
+
+#include "executor/tuptable.h"
+#include "utils/rel.h"
+
+#include "store/runs.h"
+
+typedef struct Watch
+{
+	const char *workflow;
+	Oid relation;
+	const char *relation_name;
+	Oid owner;
+	const char *key_column;
+	Oid key_type;
+	const char *tenant_column; /* or NULL */
+	Oid tenant_type;
+	List *columns;
+	const char *select; /* the query, up to and with the condition on the key */
+	const char *and_tenant;
+} Watch;
+
+/* The arguments of the marker trigger, whose column list is the key, the tenant and the rest. */
+enum
+{
+	MARKER_WORKFLOW,
+	MARKER_HAS_TENANT,
+	MARKER_INPUT_KEYS,
+};
+
+extern List *AllWatches(void);
+extern const Watch *FindWatch(const char *workflow);
+extern const Trigger *FindMarker(Relation relation, const char *workflow);
+extern Address AddressOfRow(const Watch *watch, const Trigger *marker, TupleTableSlot *row);
+extern Jsonb *ReadWatchedRow(const Watch *watch, Address address, const char *locking);

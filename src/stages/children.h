@@ -1,0 +1,10 @@
+/* Children stages: one child item for each element, joined when all have ended. */
+#pragma once
+
+#include "engine/item.h"
+
+extern const char *StartChildren(WorkItem *parent);
+extern bool JoinChildren(WorkItem *parent);
+extern void LeaveChildren(WorkItem *parent);
+extern void SummariseForParent(WorkItem *child);
+extern void ReportToParent(WorkItem *child);
