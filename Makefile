@@ -1,6 +1,7 @@
 PG_CONFIG ?= pg_config
 export PG_CONFIG
 top := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
+VPATH = $(top)
 files = $(sort $(patsubst $(top)/%,%,$(wildcard $(addprefix $(top)/,$(1)))))
 .DEFAULT_GOAL = all
 .DELETE_ON_ERROR:
@@ -33,7 +34,7 @@ include $(PGXS)
 include $(top)/.packaging/compiler.mk
 endif
 
-$(OBJS): %.o: %.c $(call files,Makefile wfresume.control src/*.h src/*/*.h)
+$(OBJS): %.o: %.c $(call files,.packaging/compiler.mk wfresume.control src/*.h src/*/*.h)
 	@mkdir -p $(@D)
 	$(COMPILE.c) -o $@ $<
 

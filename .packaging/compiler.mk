@@ -18,7 +18,6 @@ endif
 
 # Link-time optimisation inlines the store and the transition tables into each entry point.
 ifeq ($(origin OPTIMIZE),undefined)
-OPTIMIZE := -O2 $(or $(call if_supported,-flto=auto),$(call if_supported,-flto)) \
-	$(call if_supported,-fno-semantic-interposition)
+OPTIMIZE := -O2 $(or $(call if_supported,-flto=auto),$(call if_supported,-flto))
 endif
-override CFLAGS += -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement $(OPTIMIZE)
+override CFLAGS += -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement -fvisibility=hidden $(OPTIMIZE)
