@@ -25,27 +25,44 @@ AuthorArgument(const Call *call, int index, const Definition *definition)
 	return ActorArgument(call, index);
 }
 
+/* An approver who sets a role that they are a member of is still the same person. A pool's login is
+ * not. */
+Person
+SelfOf(const Call *call)
+{
+	const Caller *self = call->scope.caller;
+
+	if (self->role != GetSessionUserId() && (call->duties & DUTY_APP) == 0)
+	{
+		const Caller *login = CallerOf(GetSessionUserId());
+
+		if ((login->anywhere & (DUTY_APPROVER | DUTY_ADMIN)) == DUTY_APPROVER)
+			self = login;
+	}
+	return (Person){self->name, self->groups};
+}
+
 /* The actor is at this index and the groups at the next. Only a trusted duty may name others. */
 Person
 PersonArgument(const Call *call, int index, Duties trusted)
 {
-	const Caller *caller = call->scope.caller;
-	Person person = {ActorArgument(call, index), OptionalNames(call, index + 1)};
-	bool is_self = SameName(person.name, caller->name);
+	Person self = SelfOf(call);
+	Person person = {IsGiven(call, index) ? ActorArgument(call, index) : self.name,
+					 OptionalNames(call, index + 1)};
+	bool is_self = SameName(person.name, self.name);
 	ListCell *cell;
 
 	if (call->duties & trusted)
 	{
 		if (is_self && !IsGiven(call, index + 1) && (call->duties & DUTY_APPROVER))
-			person.groups = caller->groups;
+			person.groups = self.groups;
 		return person;
 	}
 	foreach(cell, person.groups)
-		is_self &= HasName(caller->groups, lfirst(cell));
+		is_self &= HasName(self.groups, lfirst(cell));
 	if (!is_self)
 		Refuse(PT403_FORBIDDEN, "an approver acts only as itself",
 			   "Leave \"actor\" and \"groups\" out.",
-			   "The actor is the role \"%s\", and its groups are its role memberships.",
-			   caller->name);
-	return (Person){caller->name, caller->groups};
+			   "The actor is the role \"%s\", and its groups are its role memberships.", self.name);
+	return self;
 }

@@ -48,6 +48,7 @@ extern WorkItem *OpenByToken(Call *call, bool is_lease, Token *token);
 /* actors.c */
 extern const char *ActorArgument(const Call *call, int index);
 extern const char *AuthorArgument(const Call *call, int index, const Definition *definition);
+extern Person SelfOf(const Call *call);
 extern Person PersonArgument(const Call *call, int index, Duties trusted);
 
 /* arguments.c: "Optional" gives NULL for NULL, and for blank text that is not a key. */

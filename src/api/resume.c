@@ -44,11 +44,9 @@ ENTRY_POINT(wf_status)
 
 ENTRY_POINT(wf_peek)
 {
-	const Caller *caller = call->scope.caller;
 	Token token;
 	WorkItem *item = ReadByToken(call, false, &token);
 
 	RequireOpenGate(item, &token);
-	return Continuation(call, item,
-						DisclosureTo(call, item, (Person){caller->name, caller->groups}, false));
+	return Continuation(call, item, DisclosureTo(call, item, SelfOf(call), false));
 }

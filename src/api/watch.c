@@ -62,7 +62,7 @@ AmendItemOf(const Watch *watch, RunRow *run)
 	if (item == NULL || IsEnding(item->state) || (item->flags & TO_CANCEL))
 		return;
 
-	Jsonb *values = ReadWatchedRow(watch, (Address){run->tenant, run->workflow, run->ref}, "");
+	Jsonb *values = ReadWatchedRow(watch, AddressOf(run), "");
 
 	if (values == NULL)
 		RefuseRemoval(watch, item);

@@ -3,6 +3,7 @@
 
 #include "compat.h"
 #include "engine/family.h"
+#include "engine/route.h"
 #include "util/json.h"
 #include "util/names.h"
 
@@ -29,17 +30,24 @@ RefuseIfChildActed(WorkItem *child, void *unused)
 	ForEachLiveChild(child, RefuseIfChildActed, NULL);
 }
 
+/* No later condition may take them for approvals of the new record. Rework keeps the rejection that
+ * caused it. */
 static void
-VoidApprovals(WorkItem *item)
+DropApprovals(WorkItem *item, bool in_rework)
 {
 	const Definition *definition = item->definition;
 
-	RecordOutcome(item, CAUSE_AMEND, "amended", NULL);
-	item->flags |= TO_AMEND;
 	for (const Stage *stage = definition->stages;
 		 stage < definition->stages + definition->stage_count; stage++)
-		if (IsPinnedGate(stage))
-			SetResult(item, stage->name, NULL);
+	{
+		const char *decision = IsPinnedGate(stage) ? DecisionAt(item, stage) : NULL;
+
+		if (decision == NULL || (in_rework && strcmp(decision, SuccessOf(stage)->name) != 0))
+			continue;
+		SetResult(item, stage->name, NULL);
+		if (in_rework)
+			item->flags |= APPROVAL_VOIDED;
+	}
 }
 
 static void
@@ -77,6 +85,10 @@ RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version, cons
 		(record_version == NULL || SameText(record_version, item->record_version)))
 		return false;
 	RefuseIfSealed(item);
+	if (!voids && (item->flags & APPROVED_ABOVE) && !HasPinnedGateAhead(item))
+		Refuse(PT412_CHANGED, "the item's input was approved as part of its parent's",
+			   "Amend the parent, which asks for approval again.",
+			   "No gate of \"%s\" would see the change.", item->ref);
 	if (voids)
 		ForEachLiveChild(item, RefuseIfChildActed, NULL);
 	if (input_changed)
@@ -87,8 +99,12 @@ RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version, cons
 		item->amenders = lappend(item->amenders, (char *) actor);
 	LOG_EVENT(item, changes, EVENT_AMENDED, SOURCE_PERSON, .outcome = voids ? "amended" : NULL,
 			  .actor = actor);
+	DropApprovals(item, !voids);
 	if (voids)
-		VoidApprovals(item);
+	{
+		RecordOutcome(item, CAUSE_AMEND, "amended", NULL);
+		item->flags |= TO_AMEND;
+	}
 	else
 		Stay(item, CAUSE_AMEND);
 	return true;

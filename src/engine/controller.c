@@ -166,7 +166,7 @@ Enter(WorkItem *item, Target target, Arrival arrival)
 		}
 		LOG_EVENT(item, NULL, EVENT_SKIPPED, .stage = stage->name);
 		SetResult(item, stage->name, NULL);
-		target = SuccessOf(stage)->target;
+		target = PinIfBypassed(item, stage->no, SuccessOf(stage)->target);
 	}
 	if (StateOfTarget(target) == MANUAL_REVIEW)
 		SendToReview(item, arrival.cause);
@@ -182,7 +182,7 @@ FollowOutcome(WorkItem *item)
 	if (IsStage(target) && (item->flags & TO_RETRY) == 0)
 		DropPendingSignals(item, target, item->stage_no + 1);
 	UnpinForRework(item, target);
-	Enter(item, target, (Arrival){CAUSE_ADVANCE});
+	Enter(item, PinIfBypassed(item, item->stage_no, target), (Arrival){CAUSE_ADVANCE});
 }
 
 typedef struct Rereading
@@ -212,9 +212,7 @@ Reread(void *argument)
 bool
 ConfirmRecord(WorkItem *item)
 {
-	Rereading reading = {item->pin != 0 && !(item->flags & SEALED) ? FindWatch(item->workflow)
-																   : NULL,
-						 {item->tenant, item->workflow, item->ref}};
+	Rereading reading = {WatchToConfirm(item), AddressOf(item)};
 
 	if (reading.watch == NULL)
 		return true;

@@ -37,7 +37,7 @@ GrantLease(WorkItem *item, const char *worker, int64 length)
 {
 	bool is_lookup = StateOf(item) == UNCERTAIN && StageOf(item)->recovery == RECOVERY_LOOKUP;
 
-	item->flags = (int16) (is_lookup ? item->flags | LOOKING_UP : item->flags & ~LOOKING_UP);
+	item->flags = is_lookup ? item->flags | LOOKING_UP : item->flags & ~LOOKING_UP;
 	item->lease_micros = length;
 	item->worker = worker;
 	item->attempt++;

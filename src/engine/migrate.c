@@ -142,8 +142,9 @@ Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 		return;
 	}
 	/* Entering the stage it is stalled at is a retry, which goes on with the same work. */
-	item->flags = (int16) ((item->flags & ~CONTROLLER_ORDERS) |
-						   (StateOf(item) == STALLED && same_type ? TO_RETRY : 0));
+	item->flags &= ~CONTROLLER_ORDERS;
+	if (StateOf(item) == STALLED && same_type)
+		item->flags |= TO_RETRY;
 	Enter(item, plan.stage->no,
 		  (Arrival){CAUSE_MIGRATE, .unconditional = plan.verdict == VERDICT_REOPENED,
 					.deadline = &deadline});

@@ -2,6 +2,7 @@
 #include "engine/route.h"
 
 #include "util/json.h"
+#include "util/names.h"
 
 Target
 RouteOf(const WorkItem *item)
@@ -63,21 +64,23 @@ ForeseeWork(WorkItem *item)
 void
 PinAtGate(WorkItem *item, const Stage *stage)
 {
-	if (item->pin == 0 && IsPinnedGate(stage))
-		item->pin = (int16) (stage->no + 1);
+	if (item->pin != 0 || !IsPinnedGate(stage))
+		return;
+	item->pin = (int16) (stage->no + 1);
+	item->flags &= ~APPROVAL_VOIDED;
 }
 
 /* Whether success at every stage leads to the pinned gate, with nothing acting on its approval. */
 static bool
-LeadsBackToPin(const WorkItem *item, Target target)
+LeadsToGate(const WorkItem *item, Target target, int gate)
 {
 	for (int steps = 0; IsStage(target) && steps < item->definition->stage_count; steps++)
 	{
 		const Stage *stage = &item->definition->stages[target];
 
-		if (target == PinnedGate(item))
+		if (target == gate)
 			return true;
-		if (target > PinnedGate(item) && (ActsOnRecord(stage) || stage->type == STAGE_CHILDREN))
+		if (target > gate && (ActsOnRecord(stage) || stage->type == STAGE_CHILDREN))
 			return false;
 		target = SuccessOf(stage)->target;
 	}
@@ -94,7 +97,7 @@ UnpinForRework(WorkItem *item, Target target)
 		return;
 	if (item->flags & TO_AMEND)
 	{
-		if (LeadsBackToPin(item, target))
+		if (LeadsToGate(item, target, PinnedGate(item)))
 			item->pin = 0;
 		return;
 	}
@@ -103,21 +106,68 @@ UnpinForRework(WorkItem *item, Target target)
 	bool sent_back = !succeeded || (stage->type != STAGE_GATE && target < PinnedGate(item));
 
 	if ((stage->no == PinnedGate(item) && strcmp(item->outcome, "rejected") == 0) ||
-		(sent_back && LeadsBackToPin(item, target)))
+		(sent_back && LeadsToGate(item, target, PinnedGate(item))))
 		item->pin = 0;
 }
 
-/* For an item put at a stage without walking there: pins the first gate on the way to it. */
+static const Stage *
+FirstPinnedGateBefore(const Definition *definition, int stage_no)
+{
+	bool *before = StagesBefore(definition, stage_no);
+
+	for (int no = 0; no < definition->stage_count; no++)
+		if (before[no] && IsPinnedGate(&definition->stages[no]))
+			return &definition->stages[no];
+	return NULL;
+}
+
+/* For an item put at a stage without walking there. */
 void
 PinBefore(WorkItem *item, const Stage *stage)
 {
-	const Definition *definition = item->definition;
-	bool *before = StagesBefore(definition, stage->no);
+	const Stage *gate = FirstPinnedGateBefore(item->definition, stage->no);
 
 	item->pin = 0;
-	for (int no = 0; no < definition->stage_count; no++)
-		if (before[no])
-			PinAtGate(item, &definition->stages[no]);
+	if (gate != NULL)
+		PinAtGate(item, gate);
+}
+
+/* The decision in a gate's latest result, or NULL. */
+const char *
+DecisionAt(WorkItem *item, const Stage *gate)
+{
+	return TextOf(FieldOf(JsonValue(ResultOf(item, gate->name)), "decision"));
+}
+
+/*
+ * A gate that a route goes round counts as passed, like a skipped one. But an item whose approval
+ * was voided in rework may not go round: returns the gate in place of the target.
+ */
+Target
+PinIfBypassed(WorkItem *item, int from, Target target)
+{
+	if (item->pin != 0 || !IsStage(target) || target == from || target == from + 1)
+		return target;
+
+	const Stage *gate = FirstPinnedGateBefore(item->definition, target);
+
+	if (gate == NULL || LeadsToGate(item, target, gate->no) ||
+		SameText(DecisionAt(item, gate), "rejected"))
+		return target;
+	if (item->flags & APPROVAL_VOIDED)
+		return gate->no;
+	PinAtGate(item, gate);
+	return target;
+}
+
+/* Whether the item cannot succeed without a pinned gate seeing its record as it is now. */
+bool
+HasPinnedGateAhead(const WorkItem *item)
+{
+	for (int no = item->stage_no; no < item->definition->stage_count; no++)
+		if (IsPinnedGate(&item->definition->stages[no]))
+			return LeadsToGate(item, item->stage_no, no);
+	return false;
 }
 
 /* From here on the record cannot change, if it was approved. */

@@ -9,6 +9,9 @@ extern const Stage *ForeseeWork(WorkItem *item);
 extern void PinAtGate(WorkItem *item, const Stage *stage);
 extern void UnpinForRework(WorkItem *item, Target target);
 extern void PinBefore(WorkItem *item, const Stage *stage);
+extern Target PinIfBypassed(WorkItem *item, int from, Target target);
+extern bool HasPinnedGateAhead(const WorkItem *item);
+extern const char *DecisionAt(WorkItem *item, const Stage *gate);
 extern void NoteActed(WorkItem *item);
 
 #define PinnedGate(item) ((item)->pin - 1)

@@ -177,6 +177,13 @@ FindWatch(const char *workflow)
 	return NULL;
 }
 
+/* The watch, if the item is about to act on an approval for the first time. */
+const Watch *
+WatchToConfirm(const WorkItem *item)
+{
+	return item->pin != 0 && (item->flags & SEALED) == 0 ? FindWatch(item->workflow) : NULL;
+}
+
 /* Keys and values must read the same in every session, and no policy may hide the row. */
 static Impersonation
 BecomeOwner(const Watch *watch)

@@ -33,6 +33,7 @@ enum
 
 extern List *AllWatches(void);
 extern const Watch *FindWatch(const char *workflow);
+extern const Watch *WatchToConfirm(const WorkItem *item);
 extern const Trigger *FindMarker(Relation relation, const char *workflow);
 extern Address AddressOfRow(const Watch *watch, const Trigger *marker, TupleTableSlot *row);
 extern Jsonb *ReadWatchedRow(const Watch *watch, Address address, const char *locking);

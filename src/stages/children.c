@@ -6,6 +6,7 @@
 #include "engine/family.h"
 #include "engine/record.h"
 #include "engine/route.h"
+#include "engine/watch.h"
 #include "store/definitions.h"
 #include "util/json.h"
 #include "util/names.h"
@@ -78,10 +79,25 @@ StartChild(WorkItem *parent, const Definition *definition, int child_no, Jsonb *
 	child->parent = parent->id;
 	child->child_no = child_no;
 	child->amenders = parent->amenders;
+	if (parent->pin != 0 || (parent->flags & APPROVED_ABOVE))
+		child->flags |= APPROVED_ABOVE;
 	InsertRow(TABLE_CHILDREN,
 			  &(ChildRow){.parent = parent->id, .child_no = child_no, .child = child->id});
 	parent->open_children++;
 	BeginRun(child);
+}
+
+/* Needs no lock: an UPDATE of the row waits for the parent, and then finds the children. */
+static void
+RequireRowUnchanged(WorkItem *parent)
+{
+	const Watch *watch = WatchToConfirm(parent);
+	Jsonb *values = watch != NULL ? ReadWatchedRow(watch, AddressOf(parent), "") : NULL;
+
+	if (watch != NULL && (values == NULL || WouldAmend(parent, values)))
+		ereport(ERROR, errcode(PT412_CHANGED),
+				errmsg("the watched row is missing, or is not what was approved"),
+				errdetail("wf_amend with the row's values asks for approval again."));
 }
 
 static void
@@ -91,6 +107,9 @@ StartBrood(void *argument)
 	WorkItem *parent = brood->parent;
 	const Definition *definition = RequireDefinition(StageOf(parent)->workflow, LATEST_VERSION);
 	int count = SizeOf(brood->elements);
+
+	RequireRowUnchanged(parent);
+
 	Scratch scratch = BeginScratch();
 
 	for (int i = 0; i < count; i++, ResetScratch(scratch))
@@ -129,7 +148,7 @@ StartChildren(WorkItem *parent)
 	const Path *each = StageOf(parent)->each;
 	char *problem;
 	Brood brood = {parent, JsonValue(QueryPath(each, ContextOf(parent), &problem))};
-	int16 flags = parent->flags;
+	int32 flags = parent->flags;
 
 	if (problem != NULL)
 		return psprintf("%s gives no elements: %s", each->text, problem);

@@ -93,11 +93,13 @@ typedef enum ItemFlag
 	ALERTED = 1 << 6,		  /* this visit has had its orphan notice */
 	LOOKING_UP = 1 << 7,	  /* the lease is for a lookup */
 	PAUSED_BY_PARENT = 1 << 8,
-	DISOWNED = 1 << 9,		 /* its parent no longer waits for it */
-	WAS_SIGNALLED = 1 << 10, /* it has rows in the signals table */
-	EFFECT_OPEN = 1 << 11,	 /* effect_no belongs to this stage, and is not confirmed */
-	IN_DOUBT = 1 << 12,		 /* an earlier attempt at the effect may have been applied */
-	HAS_CHILDREN = 1 << 13,	 /* it has rows in the children table */
+	DISOWNED = 1 << 9,		   /* its parent no longer waits for it */
+	WAS_SIGNALLED = 1 << 10,   /* it has rows in the signals table */
+	EFFECT_OPEN = 1 << 11,	   /* effect_no belongs to this stage, and is not confirmed */
+	IN_DOUBT = 1 << 12,		   /* an earlier attempt at the effect may have been applied */
+	HAS_CHILDREN = 1 << 13,	   /* it has rows in the children table */
+	APPROVAL_VOIDED = 1 << 14, /* amended in rework: it must not get round the gate */
+	APPROVED_ABOVE = 1 << 15,  /* its input is part of what an ancestor's gate approved */
 } ItemFlag;
 
 #define CONTROLLER_ORDERS (TO_CANCEL | TO_AMEND | TO_RETRY)
@@ -113,8 +115,8 @@ typedef struct WorkItem
 	int32 ticket;		  /* of the live token, or 0 */
 	int32 attempt;
 	int32 context_bytes;
+	int32 flags;
 	int16 state;
-	int16 flags;
 	int16 stage_no;
 	int16 pin; /* 1 + the number of the gate that an amendment goes back to, or 0 */
 	const char *lane;

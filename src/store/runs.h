@@ -10,6 +10,8 @@ typedef struct Address
 	const char *ref;
 } Address;
 
+#define AddressOf(row) ((Address){(row)->tenant, (row)->workflow, (row)->ref})
+
 extern RunRow *FindRun(Address address);
 extern List *FindRunsForWrite(Address address);
 extern RunRow *ReserveRun(Address address, int run, Jsonb *input, Jsonb *amended_input,
