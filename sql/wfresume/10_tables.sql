@@ -46,6 +46,7 @@ CREATE TABLE wfresume.runs (
 CREATE UNIQUE INDEX runs_key ON wfresume.runs (
     ref text_pattern_ops, workflow text_pattern_ops, tenant text_pattern_ops, run
 );
+COMMENT ON INDEX wfresume.runs_key IS 'Finds an item by its address.';
 COMMENT ON TABLE wfresume.runs IS 'The address and input of each item, which no move rewrites.';
 
 -- Columns that change most come first: WAL leaves out the unchanged end of an updated row.
@@ -54,8 +55,8 @@ CREATE TABLE wfresume.items (
     since timestamptz NOT NULL,
     progress_at timestamptz NOT NULL,
     deadline timestamptz,
+    ticket bigint,
     seq int NOT NULL,
-    ticket int,
     attempt int,
     context_bytes int NOT NULL,
     flags int NOT NULL,
@@ -100,6 +101,7 @@ CREATE TABLE wfresume.items (
     started_by text NOT NULL
 );
 CREATE INDEX items_agenda ON wfresume.items (lane, due, id);
+COMMENT ON INDEX wfresume.items_agenda IS 'What is owed to whom, and when.';
 COMMENT ON TABLE wfresume.items IS 'Where each item is, and what it is owed next.';
 
 CREATE TABLE wfresume.history (
@@ -138,6 +140,7 @@ CREATE TABLE wfresume.signals (
     PRIMARY KEY (item, used, signal, seq)
 );
 CREATE INDEX signals_key ON wfresume.signals (item, signal, key);
+COMMENT ON INDEX wfresume.signals_key IS 'Finds a repeated signal.';
 COMMENT ON TABLE wfresume.signals IS 'Signals that came early, and the keys of those already used.';
 
 CREATE TABLE wfresume.children (
@@ -180,9 +183,10 @@ CREATE FUNCTION wfresume.check_transition() RETURNS trigger
 AS 'MODULE_PATHNAME', 'wf_check_transition' LANGUAGE c;
 COMMENT ON FUNCTION wfresume.check_transition IS 'Refuses a change that is not in wf_transitions.';
 
-CREATE TRIGGER wf_check_transition BEFORE UPDATE ON wfresume.items
+-- Named to fire after any other trigger that could change the row.
+CREATE TRIGGER "~wf_check_transition" BEFORE UPDATE ON wfresume.items
 FOR EACH ROW EXECUTE FUNCTION wfresume.check_transition();
-COMMENT ON TRIGGER wf_check_transition ON wfresume.items IS 'Keeps items on wf_transitions.';
+COMMENT ON TRIGGER "~wf_check_transition" ON wfresume.items IS 'Keeps items on wf_transitions.';
 
 -- Direct table access fires no statement trigger, so these can refuse every statement.
 DO $$

@@ -51,7 +51,12 @@ ENTRY_POINT(wf_complete)
 
 ENTRY_POINT(wf_fail)
 {
-	Failure failure = {RequiredNote(call, 1), RequiredBool(call, 2),
+	/* Many exceptions have no message, and a worker's handler must not fail on that. */
+	const char *error = OptionalNote(call, 1);
+
+	RequiredArgument(call, 1);
+
+	Failure failure = {error != NULL ? error : "no error given", RequiredBool(call, 2),
 					   IsGiven(call, 3) && !RequiredBool(call, 3)};
 	Token token;
 	WorkItem *item = OpenByToken(call, true, &token);

@@ -5,6 +5,7 @@
 #include "engine/family.h"
 #include "engine/record.h"
 #include "store/definitions.h"
+#include "util/names.h"
 
 static void
 RequireSameInput(const WorkItem *item, const Jsonb *input)
@@ -80,13 +81,18 @@ ENTRY_POINT(wf_retry)
 	RequireTransition(item, CAUSE_RETRY);
 	if (IsPaused(item))
 		RefuseState(item, "retry");
+	if (StateOf(item) == MANUAL_REVIEW && StageOf(item)->type == STAGE_EFFECT &&
+		SameText(item->outcome, "confirmed"))
+		Refuse(PT409_CONFLICT, "cannot retry an effect that is confirmed",
+			   "Move the item on with wf_migrate, or end it with wf_cancel.",
+			   "Stage \"%s\" would repeat its effect.", item->stage);
 	LOG_EVENT(item, NULL, EVENT_RETRIED, SOURCE_PERSON, .actor = ActorArgument(call, 3),
 			  .note = note);
 	if (StateOf(item) == READY)
 	{
 		Stay(item, CAUSE_RETRY);
-		item->deadline = NO_TIME;
-		item->progress_at = item->now;
+		if (IsBackingOff(item))
+			item->deadline = NO_TIME;
 	}
 	else
 	{

@@ -3,6 +3,7 @@
 
 #include "engine/access.h"
 #include "engine/family.h"
+#include "stages/gate.h"
 #include "util/duration.h"
 #include "util/names.h"
 
@@ -39,6 +40,18 @@ DescribeReady(const WorkItem *item)
 		return psprintf("is ready for %s", mover);
 	return psprintf("is backing off%s after a failed attempt (%s), and is then ready for %s",
 					Until(item), item->reason != NULL ? item->reason : "no error given", mover);
+}
+
+static char *
+DescribeGate(const WorkItem *item)
+{
+	if (item->approvers == NIL)
+		return psprintf("is waiting for a decision%s", Until(item));
+	return psprintf("is waiting for a decision by %s%s%s",
+					JoinNames(list_concat_copy(item->approvers, item->deputies)), Until(item),
+					CanBeApproved(unconstify(WorkItem *, item))
+						? ""
+						: ", but too few of its approvers may vote, so it needs wf_reassign");
 }
 
 static char *
@@ -98,11 +111,7 @@ Describe(const WorkItem *item)
 				"was abandoned by worker \"%s\", whose lease ran%s; wf_claim takes it over",
 				item->worker, Until(item));
 		case WAITING:
-			return psprintf("is waiting for a decision%s%s%s", item->approvers != NIL ? " by " : "",
-							item->approvers != NIL
-								? JoinNames(list_concat_copy(item->approvers, item->deputies))
-								: "",
-							Until(item));
+			return DescribeGate(item);
 		case OVERDUE:
 			return psprintf("is past its deadline of %s; wf_advance acts on that",
 							FormatTime(item->deadline));

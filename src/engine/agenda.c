@@ -3,6 +3,7 @@
 
 #include "engine/route.h"
 #include "stages/gate.h"
+#include "util/names.h"
 
 char *
 LaneOf(Lane letter, const char *name)
@@ -13,6 +14,13 @@ LaneOf(Lane letter, const char *name)
 	lane[0] = (char) letter;
 	memcpy(lane + 1, name, length + 1);
 	return lane;
+}
+
+/* Sorts by time, so that looking for old orphans can pass over the lanes of recent days. */
+char *
+DayName(TimestampTz time)
+{
+	return psprintf("%07d", (int) ((time - MIN_TIMESTAMP) / USECS_PER_DAY));
 }
 
 static void
@@ -32,7 +40,8 @@ PlanGate(WorkItem *item)
 	else if (item->deadline != NO_TIME)
 		Plan(item, LANE_TIMERS, "", Min(item->deadline, nudge));
 	else if (nudge != DT_NOEND)
-		Plan(item, LANE_REMINDERS, "", nudge);
+		Plan(item, LANE_REMINDERS,
+			 item->flags & ALERTED ? ALERTED_NAME : DayName(item->progress_at), nudge);
 }
 
 void
@@ -42,7 +51,8 @@ PlanAgenda(WorkItem *item)
 	Situation state = StateOf(item);
 	TimestampTz ready_at = item->deadline != NO_TIME ? item->deadline : item->progress_at;
 
-	Plan(item, IsEnding(state) ? LANE_ENDED : LANE_IDLE, "", item->since);
+	Plan(item, IsEnding(state) ? LANE_ENDED : LANE_IDLE, item->flags & ALERTED ? ALERTED_NAME : "",
+		 item->since);
 	/* A lapsed effect needs its notice whether or not the item is paused. */
 	if (IsPaused(item) && state != REQUESTED && (item->flags & TO_CANCEL) == 0)
 		return;
@@ -92,13 +102,17 @@ NextLane(const AgendaCursor *cursor)
 
 	if (cursor->lane == NULL)
 		return LaneOf(letter, "");
-	if (letter != LANE_GATES && letter != LANE_OWED && letter != LANE_READY)
+	if (letter == LANE_TIMERS || letter == LANE_ENDED || SameText(cursor->last_name, ""))
 		return NULL;
 
 	RowScan *scan = BeginScan(TABLE_ITEMS, SECOND_INDEX, 0);
 
 	Bound(scan, BTGreaterStrategyNumber, CStringGetTextDatum(cursor->lane));
-	Bound(scan, BTLessStrategyNumber, CStringGetTextDatum(LaneOf(letter + 1, "")));
+	if (cursor->last_name != NULL)
+		Bound(scan, BTLessEqualStrategyNumber,
+			  CStringGetTextDatum(LaneOf(letter, cursor->last_name)));
+	else
+		Bound(scan, BTLessStrategyNumber, CStringGetTextDatum(LaneOf(letter + 1, "")));
 	return FirstRow(scan, &first) ? first.lane : NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "compat.h"
 #include "engine/family.h"
 #include "engine/route.h"
+#include "stages/wait.h"
 #include "util/json.h"
 #include "util/names.h"
 
@@ -106,6 +107,9 @@ RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version, cons
 		item->flags |= TO_AMEND;
 	}
 	else
+	{
 		Stay(item, CAUSE_AMEND);
+		FollowAmendedTime(item);
+	}
 	return true;
 }

@@ -31,7 +31,7 @@ BeginVisit(WorkItem *item, const Stage *stage, const Arrival *arrival)
 	if ((item->flags & TO_RETRY) == 0 || strcmp(stage->name, item->stage) != 0)
 	{
 		item->checkpoint = 0;
-		LeaveChildren(item);
+		ForgetChildren(item);
 	}
 	if (stage->type != STAGE_EFFECT || !SameName(stage->name, item->stage))
 		item->flags &= ~EFFECT_OPEN;
@@ -74,7 +74,7 @@ End(WorkItem *item, Cause cause, Situation ending)
 	const char *actor = item->flags & TO_CANCEL ? item->worker : NULL;
 	const char *note = item->flags & TO_CANCEL ? item->reason : NULL;
 
-	LeaveChildren(item);
+	ForgetChildren(item);
 	DropPendingSignals(item, 0, item->definition->stage_count);
 	Transition(item, cause, ending);
 	ForgetVisit(item);
@@ -97,13 +97,13 @@ End(WorkItem *item, Cause cause, Situation ending)
 static const char *
 OpenStage(WorkItem *item, const Stage *stage, const Arrival *arrival, Situation *state)
 {
-	int seq = LOG_EVENT(item, NULL, EVENT_ENTERED);
+	LOG_EVENT(item, NULL, EVENT_ENTERED);
 
 	switch (stage->type)
 	{
 		case STAGE_GATE:
 			*state = WAITING;
-			return OpenGate(item, seq);
+			return OpenGate(item);
 		case STAGE_WAIT:
 			*state = SLEEPING;
 			return OpenWait(item);
@@ -147,6 +147,7 @@ void
 Enter(WorkItem *item, Target target, Arrival arrival)
 {
 	RefuseIfOnlyRecording();
+	EndLiveChildren(item);
 	while (IsStage(target))
 	{
 		const Stage *stage = &item->definition->stages[target];

@@ -35,6 +35,20 @@ RefuseLate(const WorkItem *item, TimestampTz deadline)
 		   FormatTime(deadline));
 }
 
+/* The event that issued the token, and all since. */
+List *
+EntriesFromIssue(const WorkItem *item, const Token *token)
+{
+	List *entries = EntriesFrom(item, SeqOfTicket(token->ticket));
+	const Entry *issue = entries != NIL ? linitial(entries) : NULL;
+
+	if (issue == NULL || TicketOf(issue->seq, issue->at) != token->ticket)
+		Refuse(PT410_GONE, "the token was issued by a transaction that did not commit",
+			   "Commit before acting on a token. " ASK_AGAIN,
+			   "The history of \"%s\" has no such lease or visit.", item->ref);
+	return entries;
+}
+
 static bool
 IsVoidingAmendment(const Entry *entry)
 {
@@ -62,9 +76,9 @@ RequireOpenGate(const WorkItem *item, const Token *token)
 		return;
 	}
 
-	List *entries = EntriesFrom(item, token->ticket + 1);
+	List *entries = EntriesFromIssue(item, token);
 
-	foreach(cell, entries)
+	for_each_from(cell, entries, 1)
 	{
 		const Entry *entry = lfirst(cell);
 
@@ -98,9 +112,9 @@ RequireLease(const WorkItem *item, const Token *token, Cause cause)
 		FindTransition(StateOf(item), cause, ~(StateSet) 0) != NULL)
 		return;
 
-	List *entries = EntriesFrom(item, token->ticket + 1);
+	List *entries = EntriesFromIssue(item, token);
 
-	foreach(cell, entries)
+	for_each_from(cell, entries, 1)
 	{
 		last = lfirst(cell);
 		if (last->source == SOURCE_WORKER && last->event != EVENT_CLAIMED &&

@@ -3,6 +3,7 @@
 
 #include "engine/item.h"
 
+extern List *EntriesFromIssue(const WorkItem *item, const Token *token);
 extern void RequireOpenGate(const WorkItem *item, const Token *token);
 extern void RequireLease(const WorkItem *item, const Token *token, Cause cause);
 extern void RefuseRepeat(const Entry *entry) __attribute__((noreturn));

@@ -50,7 +50,7 @@ DisownChildren(WorkItem *parent)
 static void
 RefuseOpenEffect(WorkItem *item, void *cause)
 {
-	if (StateOf(item) == REQUESTED || StateOf(item) == UNCERTAIN || (item->flags & IN_DOUBT))
+	if (StateOf(item) == REQUESTED || StateOf(item) == UNCERTAIN)
 		Refuse(
 			PT409_CONFLICT,
 			psprintf("cannot %s an item while an effect is unsettled",

@@ -30,6 +30,7 @@ extern void RefuseIfCancelled(const WorkItem *item);
 extern void RefuseIfOnlyRecording(void);
 extern Situation SituationOf(const WorkItem *item);
 extern bool IsOverdue(const WorkItem *item);
+extern int64 TimePaused(const WorkItem *item);
 extern bool HasLapsed(const WorkItem *item);
 extern bool WorkerRecovers(const WorkItem *item);
 extern char *TokenOf(const WorkItem *item);
@@ -37,6 +38,7 @@ extern char *EffectKeyOf(const WorkItem *item);
 
 #define StageOf(item) (&(item)->definition->stages[(item)->stage_no])
 #define StateOf(item) ((Situation) (item)->state)
+#define IssueTicket(item) ((item)->ticket = TicketOf((item)->seq, (item)->now))
 #define IsPaused(item) ((item)->paused_at != NO_TIME)
 #define IsBackingOff(item) ((item)->deadline != NO_TIME && (item)->now < (item)->deadline)
 #define Stay(item, cause) Transition(item, cause, StateOf(item))

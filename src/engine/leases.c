@@ -38,15 +38,18 @@ GrantLease(WorkItem *item, const char *worker, int64 length)
 	bool is_lookup = StateOf(item) == UNCERTAIN && StageOf(item)->recovery == RECOVERY_LOOKUP;
 
 	item->flags = is_lookup ? item->flags | LOOKING_UP : item->flags & ~LOOKING_UP;
+	if (StateOf(item) == UNCERTAIN && !is_lookup)
+		item->flags |= IN_DOUBT;
 	item->lease_micros = length;
 	item->worker = worker;
 	item->attempt++;
 	RunLease(item, CAUSE_CLAIM);
 	if (IsEffect(item))
 		OpenEffect(item);
-	item->ticket = LOG_EVENT(item, NULL, IsEffect(item) ? EVENT_REQUESTED : EVENT_CLAIMED,
-							 SOURCE_WORKER, .actor = worker, .note = is_lookup ? "lookup" : NULL,
-							 .effect_key = EffectKeyOf(item));
+	LOG_EVENT(item, NULL, IsEffect(item) ? EVENT_REQUESTED : EVENT_CLAIMED, SOURCE_WORKER,
+			  .actor = worker, .note = is_lookup ? "lookup" : NULL,
+			  .effect_key = EffectKeyOf(item));
+	IssueTicket(item);
 }
 
 /* Also brings back a lease that lapsed, if nobody has claimed the item since. */
@@ -83,7 +86,6 @@ BecomeUncertain(WorkItem *item, Cause cause, const char *why)
 	Transition(item, cause, UNCERTAIN);
 	LOG_EVENT(item, NULL, EVENT_UNCERTAIN, .note = Clip(why, REASON_BYTES),
 			  .effect_key = EffectKeyOf(item));
-	item->flags |= IN_DOUBT;
 	item->reason = Clip(why, REASON_BYTES);
 	item->deadline = NO_TIME;
 	WriteNotice(item, "uncertain", NIL);
@@ -94,7 +96,6 @@ void
 AdoptEffect(WorkItem *item)
 {
 	OpenEffect(item);
-	item->flags |= IN_DOUBT;
 	item->reason = "it was imported at this effect";
 	if (StageOf(item)->recovery == RECOVERY_RETRY)
 		item->attempt = StageOf(item)->attempts;
@@ -116,7 +117,7 @@ GiveUp(WorkItem *item, Cause cause, const char *error)
 void
 RecordLapse(WorkItem *item, const char *why)
 {
-	int32 ticket = item->ticket;
+	int64 ticket = item->ticket;
 	bool is_last = !IsEffect(item) && item->attempt >= StageOf(item)->attempts;
 
 	LOG_EVENT(item, NULL, EVENT_LAPSED, SOURCE_TIMEOUT, .outcome = is_last ? "failed" : NULL,
@@ -139,17 +140,14 @@ RecordFailure(WorkItem *item, Cause cause, Failure failure)
 	const Stage *stage = StageOf(item);
 	bool found_absent = (item->flags & LOOKING_UP) && failure.not_applied;
 
+	/* The lookup did its job, so it is not counted, and the effect gets its turn. */
 	if (found_absent)
-	{
-		/* The lookup did its job, so it is not counted, and the effect gets its turn. */
 		item->attempt = Max(Min(item->attempt, stage->attempts) - 1, 0);
-		item->flags &= ~IN_DOUBT;
-	}
 
 	bool is_last = !failure.retry || item->attempt >= stage->attempts;
 	/* That this attempt did nothing says nothing of an earlier one. */
-	bool is_unknown = IsEffect(item) && (!failure.not_applied ||
-										 (is_last && failure.retry && (item->flags & IN_DOUBT)));
+	bool is_unknown =
+		IsEffect(item) && (!failure.not_applied || (failure.retry && (item->flags & IN_DOUBT)));
 
 	LOG_EVENT(item, NULL, EVENT_FAILED, cause == CAUSE_RUN ? SOURCE_SYSTEM : SOURCE_WORKER,
 			  .outcome = is_last && !is_unknown ? "failed" : NULL, .actor = item->worker,
@@ -215,7 +213,7 @@ RecordCompletion(WorkItem *item, Cause cause, Completion completion)
 void
 RecordLateCompletion(WorkItem *item, const Token *token, Completion completion)
 {
-	List *entries = EntriesFrom(item, token->ticket);
+	List *entries = EntriesFromIssue(item, token);
 	const Entry *request = linitial(entries);
 	bool was_superseded = false;
 	bool was_confirmed = false;

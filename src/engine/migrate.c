@@ -26,30 +26,48 @@ SameSetting(const Stage *a, const Stage *b, const char *key)
 	return left == NULL || right == NULL ? left == right : SameJson(JsonOf(*left), JsonOf(*right));
 }
 
-/* It was decided, or the old version has it behind the item under a condition that skips it too. */
 static bool
-HasPassed(WorkItem *item, const Stage *gate, const bool *behind)
+HasWayRound(const Definition *definition, int gate, int stage_no)
+{
+	return StagesReachedFrom(definition, 0, gate)[stage_no];
+}
+
+/* Whether the new version, too, would have let this item get from the gate to its stage. */
+static bool
+HasPassed(WorkItem *item, const Migration *plan, const Stage *gate)
 {
 	const Stage *old = FindStage(item->definition, gate->name);
 	char *problem;
 
-	if (old == NULL || old->type != STAGE_GATE || !behind[old->no])
+	if (old == NULL || old->type != STAGE_GATE)
 		return false;
-	return ResultOf(item, old->name) != NULL || SameSetting(old, gate, "when") ||
-		   JudgeWhen(item, gate, NULL, &problem) == TRUTH_FALSE;
+
+	const char *decision = DecisionAt(item, old);
+	const Outcome *outcome = decision != NULL ? FindOutcome(gate, decision) : NULL;
+
+	if (decision != NULL)
+		return outcome != NULL && IsStage(outcome->target) &&
+			   StagesReachedFrom(plan->to, outcome->target, gate->no)[plan->stage->no];
+	if (!StagesBefore(item->definition, item->stage_no)[old->no])
+		return false;
+	if (HasWayRound(plan->to, gate->no, plan->stage->no) ||
+		JudgeWhen(item, gate, NULL, &problem) == TRUTH_FALSE)
+		return true;
+	/* With no way round it, the item was skipped past it or imported behind it. */
+	return !HasWayRound(item->definition, old->no, item->stage_no) &&
+		   SameSetting(old, gate, "when");
 }
 
 static void
 RefuseSkippedGates(WorkItem *item, const Migration *plan)
 {
 	bool *before = StagesBefore(plan->to, plan->stage->no);
-	bool *behind = StagesBefore(item->definition, item->stage_no);
 
 	for (int no = 0; no < plan->to->stage_count; no++)
 	{
 		const Stage *gate = &plan->to->stages[no];
 
-		if (before[no] && gate->type == STAGE_GATE && !HasPassed(item, gate, behind))
+		if (before[no] && gate->type == STAGE_GATE && !HasPassed(item, plan, gate))
 			Refuse(
 				PT409_CONFLICT, "the migration would pass a gate that nobody has decided",
 				"Name that gate as the stage, or name the item's own stage to pass it knowingly.",
@@ -114,13 +132,27 @@ Repin(WorkItem *item, const Stage *old_pin, const Migration *plan)
 	PinAtGate(item, plan->stage);
 }
 
+/* Another gate gets its own time, or one with on_timeout could be decided before anyone saw it. */
+static TimestampTz
+DeadlineToKeep(const WorkItem *item, const Migration *plan)
+{
+	bool is_renamed = FindStage(plan->to, item->stage) == NULL &&
+					  FindStage(item->definition, plan->stage->name) == NULL;
+	bool is_same = plan->stage->type == StageOf(item)->type &&
+				   (is_renamed || SameName(plan->stage->name, item->stage));
+
+	if (!is_same || plan->stage->until != NULL || item->deadline == NO_TIME ||
+		(StateOf(item) != WAITING && StateOf(item) != SLEEPING))
+		return NO_TIME;
+	return item->deadline + TimePaused(item);
+}
+
 void
 Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 {
 	const Stage *old_pin = item->pin != 0 ? &item->definition->stages[PinnedGate(item)] : NULL;
-	bool was_timed = StateOf(item) == WAITING || StateOf(item) == SLEEPING;
 	bool same_type = plan.stage->type == StageOf(item)->type;
-	TimestampTz deadline = was_timed && same_type ? item->deadline : NO_TIME;
+	TimestampTz deadline = DeadlineToKeep(item, &plan);
 
 	if (plan.to->version == item->version && plan.verdict == VERDICT_KEPT)
 		return;

@@ -56,6 +56,10 @@ void
 RecordForced(WorkItem *item, const char *outcome, const char *actor, const char *note,
 			 const Jsonb *response)
 {
+	/* A visit has one decision at most, so overruling one is another visit. */
+	if (StateOf(item) == MANUAL_REVIEW && StageOf(item)->type == STAGE_GATE &&
+		!SameText(item->outcome, "expired"))
+		LOG_EVENT(item, NULL, EVENT_ENTERED, SOURCE_FORCED, .actor = actor);
 	LOG_EVENT(item, response, EVENT_DECIDED, SOURCE_FORCED, .outcome = outcome, .actor = actor,
 			  .note = note);
 	if (StageOf(item)->type == STAGE_GATE)
@@ -142,7 +146,7 @@ Postpone(TimestampTz *time, int64 micros)
 void
 RecordUnpause(WorkItem *item, const char *actor, const char *note)
 {
-	int64 stopped_for = Max(item->now - Max(item->paused_at, item->since), 0);
+	int64 stopped_for = TimePaused(item);
 
 	Stay(item, CAUSE_UNPAUSE);
 	LOG_EVENT(item, NULL, EVENT_UNPAUSED, SOURCE_PERSON, .actor = actor, .note = note);

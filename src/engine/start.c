@@ -48,8 +48,7 @@ FindOrCreateItem(const Start *start, bool *is_new)
 					errmsg("a run has no row in wfresume.items"));
 
 		Jsonb *watched_input = ApplyWatchedRow(start);
-		RunRow *run = ReserveRun(start->address, last != NULL ? last->run + 1 : 1, start->input,
-								 watched_input, Now());
+		RunRow *run = ReserveRun(start->address, last, start->input, watched_input, Now());
 
 		if (run == NULL)
 			continue;

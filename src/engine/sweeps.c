@@ -87,12 +87,11 @@ InScope(const Sweep *sweep, const WorkItem *item)
 }
 
 static void
-SweepLanes(Pass *pass, Lane letter, TimestampTz due_by)
+SweepLanes(Pass *pass, AgendaCursor cursor)
 {
 	if (RecoveryInProgress())
 		return;
 
-	AgendaCursor cursor = OpenAgenda(letter, due_by);
 	Scratch scratch = BeginScratch();
 
 	for (bool more = true; more && pass->done < pass->sweep.limit; ResetScratch(scratch))
@@ -133,7 +132,7 @@ SweepOwed(Sweep sweep)
 {
 	Pass pass = {sweep, .step = MoveOwed};
 
-	SweepLanes(&pass, LANE_OWED, Now());
+	SweepLanes(&pass, OpenAgenda(LANE_OWED, Now()));
 	return pass.done;
 }
 
@@ -154,9 +153,9 @@ SweepDeadlines(Sweep sweep)
 	Pass pass = {sweep, .step = MeetDeadline};
 	TimestampTz now = Now();
 
-	SweepLanes(&pass, LANE_GATES, now);
-	SweepLanes(&pass, LANE_TIMERS, now);
-	SweepLanes(&pass, LANE_REMINDERS, now);
+	SweepLanes(&pass, OpenAgenda(LANE_GATES, now));
+	SweepLanes(&pass, OpenAgenda(LANE_TIMERS, now));
+	SweepLanes(&pass, OpenAgenda(LANE_REMINDERS, now));
 	return pass.done;
 }
 
@@ -174,17 +173,23 @@ IsOrphan(const Sweep *sweep, WorkItem *item)
 
 static const Lane OrphanLanes[] = {LANE_IDLE, LANE_READY, LANE_OWED, LANE_REMINDERS};
 
-/* The latest that an orphan in this lane can be due, so that younger items are not even read. */
-static TimestampTz
-OrphansDueBy(const Sweep *sweep, Lane letter)
+/* Goes only as far as an orphan can be, so that younger and alerted items are not even read. */
+static AgendaCursor
+OpenOrphans(const Sweep *sweep, Lane letter, bool with_alerted)
 {
 	TimestampTz now = Now();
+	TimestampTz cutoff = now - sweep->older_than;
+	AgendaCursor cursor = OpenAgenda(letter, now);
 
-	if (letter == LANE_IDLE)
-		return now - sweep->older_than;
 	if (letter == LANE_READY)
-		return Min(now, now - sweep->older_than + MAX_BACKOFF);
-	return letter == LANE_OWED ? now : DT_NOEND;
+		cursor.due_by = Min(now, cutoff + MAX_BACKOFF);
+	else if (letter != LANE_OWED)
+	{
+		cursor.due_by = letter == LANE_IDLE ? cutoff : DT_NOEND;
+		if (!with_alerted)
+			cursor.last_name = letter == LANE_IDLE ? "" : DayName(cutoff);
+	}
+	return cursor;
 }
 
 void
@@ -192,7 +197,7 @@ ForEachOrphan(Sweep sweep, OrphanWork work, void *argument)
 {
 	for (size_t i = 0; i < lengthof(OrphanLanes); i++)
 	{
-		AgendaCursor cursor = OpenAgenda(OrphanLanes[i], OrphansDueBy(&sweep, OrphanLanes[i]));
+		AgendaCursor cursor = OpenOrphans(&sweep, OrphanLanes[i], true);
 		Scratch scratch = BeginScratch();
 
 		for (WorkItem *item; (item = NextOnAgenda(&cursor)) != NULL; ResetScratch(scratch))
@@ -227,7 +232,7 @@ SweepOrphans(Sweep sweep)
 	Pass pass = {sweep, NeedsAlert, Alert};
 
 	for (size_t i = 0; i < lengthof(OrphanLanes); i++)
-		SweepLanes(&pass, OrphanLanes[i], OrphansDueBy(&sweep, OrphanLanes[i]));
+		SweepLanes(&pass, OpenOrphans(&sweep, OrphanLanes[i], false));
 	return pass.done;
 }
 
@@ -250,6 +255,6 @@ SweepEnded(Sweep sweep)
 {
 	Pass pass = {sweep, .step = Forget};
 
-	SweepLanes(&pass, LANE_ENDED, Now() - sweep.older_than);
+	SweepLanes(&pass, OpenAgenda(LANE_ENDED, Now() - sweep.older_than));
 	return pass.done;
 }

@@ -62,6 +62,13 @@ IsOverdue(const WorkItem *item)
 		   (IsPaused(item) ? item->paused_at : item->now) >= item->deadline;
 }
 
+/* For how long the present pause has stopped the clock of this visit. */
+int64
+TimePaused(const WorkItem *item)
+{
+	return IsPaused(item) ? Max(item->now - Max(item->paused_at, item->since), 0) : 0;
+}
+
 /* A pause does not stop leases. */
 bool
 HasLapsed(const WorkItem *item)

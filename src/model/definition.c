@@ -65,20 +65,16 @@ RequireOutcome(const Stage *stage, const char *name, const List *allowed)
 {
 	if (!HasName(allowed, name))
 		Refuse(PT422_INVALID, "not an outcome of this stage", "Use one of those listed.",
-			   "Stage \"%s\" takes %s, not \"%s\".", stage->name,
-			   allowed != NIL ? JoinNames(allowed) : "no outcome", name);
+			   "Stage \"%s\" takes %s, not \"%s\".", stage->name, JoinNames(allowed), name);
 	return FindOutcome(stage, name);
 }
 
-/* A handoff has none: its one route is the way past it when it is skipped. */
 List *
 OutcomeNames(const Stage *stage)
 {
 	List *names = NIL;
 	ListCell *cell;
 
-	if (stage->type == STAGE_HANDOFF)
-		return NIL;
 	foreach(cell, stage->outcomes)
 		names = lappend(names, (char *) ((Outcome *) lfirst(cell))->name);
 	return names;

@@ -1,7 +1,7 @@
 /*
  * Tokens and effect keys, derived from an item's secret so that dead ones can still be recognised.
  *
- * A token is a letter for its kind and then, in hex: bucket (4 digits), item (16), ticket (8) and
+ * A token is a letter for its kind and then, in hex: bucket (4 digits), item (16), ticket (16) and
  * 128 bits of the SHA-256 of the secret and all that (32). What is hashed has a fixed length, and
  * half of the hash is withheld, so it cannot be extended.
  */
@@ -18,7 +18,7 @@ typedef struct pg_attribute_packed() Claims
 {
 	uint16 bucket;
 	uint64 item;
-	uint32 ticket;
+	uint64 ticket;
 }
 Claims;
 
@@ -71,7 +71,7 @@ WriteSeal(char kind, const Claims *claims, const pg_uuid_t *secret, char *text)
 char *
 WriteToken(const Token *token, const pg_uuid_t *secret)
 {
-	Claims claims = {pg_hton16(token->bucket), pg_hton64(token->item), pg_hton32(token->ticket)};
+	Claims claims = {pg_hton16(token->bucket), pg_hton64(token->item), pg_hton64(token->ticket)};
 	char *text = palloc0(TOKEN_LENGTH + 1);
 
 	text[0] = (char) token->kind;
@@ -90,7 +90,7 @@ ReadToken(const char *text, Token *token)
 		return false;
 	hex_decode(text + 1, 2 * sizeof(claims), (char *) &claims);
 	*token = (Token){(unsigned char) text[0], pg_ntoh16(claims.bucket),
-					 (int64) pg_ntoh64(claims.item), (int32) pg_ntoh32(claims.ticket), text};
+					 (int64) pg_ntoh64(claims.item), (int64) pg_ntoh64(claims.ticket), text};
 	return true;
 }
 
@@ -111,6 +111,6 @@ DeriveEffectKey(int32 number, const pg_uuid_t *secret)
 {
 	char *key = palloc0(2 * SEAL_BYTES + 1);
 
-	WriteSeal('k', &(Claims){.ticket = pg_hton32(number)}, secret, key);
+	WriteSeal('k', &(Claims){.ticket = pg_hton64(number)}, secret, key);
 	return key;
 }

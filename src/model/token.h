@@ -16,12 +16,19 @@ typedef enum TokenKind
 	TOKEN_EFFECT = 'e',
 } TokenKind;
 
+/*
+ * A ticket names the event that opened a gate or gave a lease: its seq, and the low bits of its
+ * time, since the seq of an event that is rolled back is used again.
+ */
+#define TicketOf(seq, at) ((int64) ((uint64) (uint32) (at) << 32 | (uint32) (seq)))
+#define SeqOfTicket(ticket) ((int32) (uint32) (ticket))
+
 typedef struct Token
 {
 	TokenKind kind;
 	uint16 bucket; /* a hash of the root item's ref, for routing to a shard */
 	int64 item;
-	int32 ticket; /* the seq of the event that opened the gate or gave the lease */
+	int64 ticket;
 	const char *text;
 } Token;
 

@@ -125,24 +125,32 @@ DecidedAt(WorkItem *item, const char *gate, const char *actor)
 			HasName(NamesOf(FieldOf(JsonValue(Fetched(item->covoters)), gate)), actor));
 }
 
-Standing
-StandingOf(WorkItem *item, Person person)
+/* What bars this actor, approver or not. */
+static Standing
+ConflictOf(WorkItem *item, const char *actor)
 {
 	const Stage *stage = StageOf(item);
 	ListCell *cell;
 
-	if (HasName(VotersOf(item), person.name))
+	if (HasName(VotersOf(item), actor))
 		return ALREADY_VOTED;
-	if (item->approvers != NIL &&
-		!MeetsAny(PrincipalsOf(person), list_concat_copy(item->approvers, DeputiesOf(item))))
-		return NOT_AN_APPROVER;
-	if (!stage->allow_self &&
-		(SameName(person.name, item->started_by) || HasName(item->amenders, person.name)))
+	if (!stage->allow_self && (SameName(actor, item->started_by) || HasName(item->amenders, actor)))
 		return OWN_ITEM;
 	foreach(cell, stage->distinct_from)
-		if (DecidedAt(item, lfirst(cell), person.name))
+		if (DecidedAt(item, lfirst(cell), actor))
 			return DECIDED_OTHER_GATE;
 	return MAY_DECIDE;
+}
+
+Standing
+StandingOf(WorkItem *item, Person person)
+{
+	Standing conflict = ConflictOf(item, person.name);
+
+	if (conflict == MAY_DECIDE && item->approvers != NIL &&
+		!MeetsAny(PrincipalsOf(person), list_concat_copy(item->approvers, DeputiesOf(item))))
+		return NOT_AN_APPROVER;
+	return conflict;
 }
 
 void
@@ -253,4 +261,24 @@ CanMeetQuorum(const WorkItem *item, const List *approvers)
 		return false;
 	return list_length(actors) < list_length(approvers) ||
 		   list_length(DistinctNames(list_concat(actors, VotersOf(item)))) >= item->quorum;
+}
+
+/* Whether enough of the named approvers are neither barred nor have voted. */
+bool
+CanBeApproved(WorkItem *item)
+{
+	List *eligible = NIL;
+	ListCell *cell;
+
+	foreach(cell, item->approvers)
+	{
+		const char *name = lfirst(cell);
+		Standing standing = IsGroup(name) ? MAY_DECIDE : ConflictOf(item, name);
+
+		if (standing == MAY_DECIDE)
+			eligible = lappend(eligible, (char *) name);
+		else if (standing != ALREADY_VOTED && StageOf(item)->quorum == QUORUM_ALL)
+			return false;
+	}
+	return item->approvers == NIL || (eligible != NIL && CanMeetQuorum(item, eligible));
 }

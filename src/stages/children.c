@@ -223,16 +223,20 @@ EndDisowned(WorkItem *child, void *unused)
 	Advance(child);
 }
 
-/* Ends the children that are still live, and forgets them all. */
+/* Once the parent has an outcome that they did not give it. */
 void
-LeaveChildren(WorkItem *parent)
+EndLiveChildren(WorkItem *parent)
 {
-	if ((parent->flags & HAS_CHILDREN) == 0)
-		return;
 	DisownChildren(parent);
 	ForEachLiveChild(parent, EndDisowned, NULL);
-	DeleteRows(TABLE_CHILDREN, ScanLinks(parent->id));
 	parent->open_children = 0;
+}
+
+void
+ForgetChildren(WorkItem *parent)
+{
+	if (parent->flags & HAS_CHILDREN)
+		DeleteRows(TABLE_CHILDREN, ScanLinks(parent->id));
 	parent->flags &= ~HAS_CHILDREN;
 }
 

@@ -5,6 +5,7 @@
 
 extern const char *StartChildren(WorkItem *parent);
 extern bool JoinChildren(WorkItem *parent);
-extern void LeaveChildren(WorkItem *parent);
+extern void EndLiveChildren(WorkItem *parent);
+extern void ForgetChildren(WorkItem *parent);
 extern void SummariseForParent(WorkItem *child);
 extern void ReportToParent(WorkItem *child);

@@ -16,7 +16,7 @@ IsPlainGate(const WorkItem *item)
 
 /* Returns what keeps it from opening, or NULL. */
 const char *
-OpenGate(WorkItem *item, int ticket)
+OpenGate(WorkItem *item)
 {
 	const Stage *stage = StageOf(item);
 	const char *problem = NULL;
@@ -33,7 +33,7 @@ OpenGate(WorkItem *item, int ticket)
 	if (stage->escalations == NIL && !CanMeetQuorum(item, item->approvers))
 		return psprintf("the quorum of %d cannot be met by the approvers %s", item->quorum,
 						JoinNames(approvers));
-	item->ticket = ticket;
+	IssueTicket(item);
 	if (stage->timeout != NEVER)
 		item->deadline = item->since + stage->timeout;
 	if (stage->escalations != NIL)
@@ -122,21 +122,9 @@ CastVote(WorkItem *item, const Vote *vote)
 void
 Reassign(WorkItem *item, List *approvers, const char *actor, const char *note)
 {
-	List *eligible = NIL;
-	ListCell *cell;
-
 	Stay(item, CAUSE_REASSIGN);
 	item->approvers = approvers;
-	foreach(cell, approvers)
-		if (IsGroup(lfirst(cell)) || StandingOf(item, (Person){lfirst(cell)}) == MAY_DECIDE)
-			eligible = lappend(eligible, lfirst(cell));
-		else if (StageOf(item)->quorum == QUORUM_ALL &&
-				 StandingOf(item, (Person){lfirst(cell)}) != ALREADY_VOTED)
-			Refuse(PT422_INVALID, "the quorum could no longer be met",
-				   "Name someone who may decide this gate.",
-				   "All approvers must vote, and \"%s\" is barred from this gate.",
-				   (char *) lfirst(cell));
-	if (eligible == NIL || !CanMeetQuorum(item, eligible))
+	if (!CanBeApproved(item))
 		Refuse(PT422_INVALID, "the quorum could no longer be met",
 			   "Name enough people who have not voted and are not barred from this gate.",
 			   "The gate needs %d distinct actors and has %d votes.", Max(item->quorum, 1),
@@ -145,7 +133,7 @@ Reassign(WorkItem *item, List *approvers, const char *actor, const char *note)
 			  SOURCE_PERSON, .actor = actor, .note = note);
 	item->progress_at = item->now;
 	if (item->definition->notice_gate_opened)
-		WriteGateNotice(item, "gate_opened", eligible);
+		WriteGateNotice(item, "gate_opened", approvers);
 }
 
 Jsonb *

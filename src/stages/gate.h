@@ -28,7 +28,7 @@ typedef enum Standing
 } Standing;
 
 /* gate.c */
-extern const char *OpenGate(WorkItem *item, int ticket);
+extern const char *OpenGate(WorkItem *item);
 extern void CastVote(WorkItem *item, const Vote *vote);
 extern void CloseGate(WorkItem *item, Cause cause, const Vote *vote);
 extern void Reassign(WorkItem *item, List *approvers, const char *actor, const char *note);
@@ -43,6 +43,7 @@ extern void RequireStanding(WorkItem *item, Person person);
 extern List *VotersOf(const WorkItem *item);
 extern void AddVoter(WorkItem *item, Person person);
 extern bool IsQuorumMet(WorkItem *item, Person last);
+extern bool CanBeApproved(WorkItem *item);
 extern bool CanMeetQuorum(const WorkItem *item, const List *approvers);
 
 /* reminders.c */

@@ -25,6 +25,7 @@ typedef struct Run
 	Jsonb *context;
 	TimestampTz limit; /* by the real clock */
 	Jsonb *result;
+	const char *outcome;
 	bool must_wait;
 	const char
 		*objects; /* of the session before the run, if the caller has rights the definer lacks */
@@ -151,6 +152,17 @@ Invoke(const char *name, Jsonb *context)
 	return call->isnull ? NULL : DatumGetJsonbP(result);
 }
 
+/* Only where "on" adds outcomes does a result choose one; elsewhere its "outcome" is plain data. */
+static const char *
+OutcomeOf(const Stage *stage, const Jsonb *result)
+{
+	const char *named =
+		list_length(stage->outcomes) > 2 ? TextOf(FieldOf(JsonValue(result), "outcome")) : NULL;
+
+	return named != NULL ? RequireOutcome(stage, Trim(named), OutcomeNames(stage))->name
+						 : SuccessOf(stage)->name;
+}
+
 static void
 CallAsDefiner(void *argument)
 {
@@ -185,6 +197,7 @@ CallAsDefiner(void *argument)
 				"the stage left a temporary object, held cursor or prepared statement in the session"));
 	if (GetCurrentTimestamp() >= run->limit)
 		ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("the stage ran past its lease"));
+	run->outcome = OutcomeOf(StageOf(run->item), run->result);
 	if (run->result != NULL)
 	{
 		RequirePayloadFits(run->result, "the result");
@@ -213,17 +226,6 @@ TryRun(Run *run)
 	return error != NULL ? DescribeError(error) : NULL;
 }
 
-/* A result may choose among the outcomes that "on" adds. */
-static const char *
-OutcomeOf(const Stage *stage, const Jsonb *result)
-{
-	const char *named = TextOf(FieldOf(JsonValue(result), "outcome"));
-	const Outcome *outcome = named != NULL ? FindOutcome(stage, Trim(named)) : NULL;
-
-	return outcome != NULL && strcmp(outcome->name, "failed") != 0 ? outcome->name
-																   : SuccessOf(stage)->name;
-}
-
 /* Leaves the item decided, or ready for another attempt. */
 void
 RunSqlStage(WorkItem *item)
@@ -248,7 +250,6 @@ RunSqlStage(WorkItem *item)
 		return;
 	}
 	NoteActed(item);
-	RecordCompletion(
-		item, CAUSE_RUN,
-		(Completion){OutcomeOf(StageOf(item), run.result), run.result, .source = SOURCE_SYSTEM});
+	RecordCompletion(item, CAUSE_RUN,
+					 (Completion){run.outcome, run.result, .source = SOURCE_SYSTEM});
 }

@@ -84,6 +84,18 @@ OpenWait(WorkItem *item)
 	return NULL;
 }
 
+/* A wait that has not elapsed ends at the time that the record gives now. */
+void
+FollowAmendedTime(WorkItem *item)
+{
+	const Path *until = StateOf(item) == SLEEPING && !IsOverdue(item) ? StageOf(item)->until : NULL;
+	const char *problem = until != NULL ? SleepUntil(item, until) : NULL;
+
+	if (problem != NULL)
+		Refuse(PT422_INVALID, "the item would no longer know how long to wait",
+			   "Give another time, or call wf_force_resume first.", "%s.", problem);
+}
+
 static RowScan *
 ScanPending(const WorkItem *item)
 {

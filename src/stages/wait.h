@@ -4,6 +4,7 @@
 #include "engine/item.h"
 
 extern const char *OpenWait(WorkItem *item);
+extern void FollowAmendedTime(WorkItem *item);
 extern void RecordSignal(WorkItem *item, const char *name, const Jsonb *payload, const char *key);
 extern bool UsePendingSignal(WorkItem *item);
 extern void DropPendingSignals(WorkItem *item, int from_stage, int before_stage);

@@ -81,7 +81,8 @@ wf_check_transition(PG_FUNCTION_ARGS)
 	if ((Situation) DatumGetInt16(OLD(state)) != item->stored_state ||
 		(Situation) DatumGetInt16(NEW(state)) != item->traced_state)
 		fault = "Its state would change without a transition.";
-	else if (DatumGetInt16(NEW(stage_no)) != item->stage_no ||
+	else if (DatumGetInt16(NEW(stage_no)) != item->stage_no || NEW(stage) == 0 ||
+			 strcmp(TextDatumGetCString(NEW(stage)), item->stage) != 0 ||
 			 (DatumGetInt16(OLD(stage_no)) != item->stage_no && !item->moved_by_controller))
 		fault = "Its stage would change outside the controller.";
 	else if (DatumGetInt32(NEW(seq)) < DatumGetInt32(OLD(seq)))

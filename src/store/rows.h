@@ -112,7 +112,7 @@ typedef struct WorkItem
 	TimestampTz progress_at;
 	TimestampTz deadline; /* of the gate, wait, lease or backoff */
 	int32 seq;			  /* of the last event */
-	int32 ticket;		  /* of the live token, or 0 */
+	int64 ticket;		  /* of the live token, or 0 */
 	int32 attempt;
 	int32 context_bytes;
 	int32 flags;

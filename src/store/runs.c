@@ -68,11 +68,12 @@ FindRunsForWrite(Address address)
 }
 
 /*
- * Inserts the run, or returns NULL after catching up with whoever else did. The address is locked
- * only between the check and the insert, so one statement can start any number of items.
+ * Inserts the run after the last, or returns NULL after catching up with whoever else did. The
+ * address is locked only between the check and the insert, so one statement can start any number of
+ * items.
  */
 RunRow *
-ReserveRun(Address address, int run, Jsonb *input, Jsonb *amended_input, TimestampTz at)
+ReserveRun(Address address, const RunRow *last, Jsonb *input, Jsonb *amended_input, TimestampTz at)
 {
 	RunRow *row = palloc(sizeof(RunRow));
 	LOCKTAG lock;
@@ -83,8 +84,8 @@ ReserveRun(Address address, int run, Jsonb *input, Jsonb *amended_input, Timesta
 	LockAcquire(&lock, ExclusiveLock, false, false);
 
 	RowScan *scan = ScanAddress(address, SCAN_UNCOMMITTED);
-	bool is_taken = NextRow(scan, row) && row->run >= run;
-	bool behind = is_taken && !IsInSnapshot(scan);
+	bool is_taken = NextRow(scan, row) && (last == NULL || row->item != last->item);
+	bool behind = is_taken && (!IsInSnapshot(scan) || last != NULL);
 	TransactionId writer = PendingWriter(scan);
 
 	EndScan(scan);
@@ -92,7 +93,7 @@ ReserveRun(Address address, int run, Jsonb *input, Jsonb *amended_input, Timesta
 	{
 		*row = (RunRow){.item = NextItemId(),
 						.started_at = at,
-						.run = run,
+						.run = last != NULL ? last->run + 1 : 1,
 						.ref = address.ref,
 						.workflow = address.workflow,
 						.tenant = address.tenant,

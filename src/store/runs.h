@@ -14,7 +14,7 @@ typedef struct Address
 
 extern RunRow *FindRun(Address address);
 extern List *FindRunsForWrite(Address address);
-extern RunRow *ReserveRun(Address address, int run, Jsonb *input, Jsonb *amended_input,
+extern RunRow *ReserveRun(Address address, const RunRow *last, Jsonb *input, Jsonb *amended_input,
 						  TimestampTz at);
 extern RunRow *RunOf(WorkItem *item);
 extern Jsonb *InputOf(WorkItem *item);

@@ -36,7 +36,7 @@ static const Column RunColumns[] = {
 #define ROW WorkItem
 static const Column ItemColumns[] = {
 	COLUMN(due, TIME), COLUMN(since, TIME), COLUMN(progress_at, TIME), OPTIONAL(deadline, TIME),
-	COLUMN(seq, INT4), OPTIONAL(ticket, INT4), OPTIONAL(attempt, INT4), COLUMN(context_bytes, INT4),
+	COLUMN(seq, INT4), OPTIONAL(ticket, INT8), OPTIONAL(attempt, INT4), COLUMN(context_bytes, INT4),
 	COLUMN(flags, INT4), COLUMN(state, INT2), COLUMN(stage_no, INT2), OPTIONAL(pin, INT2),
 	COLUMN(lane, BYTES), COLUMN(stage, TEXT), OPTIONAL(outcome, TEXT), OPTIONAL(worker, TEXT),
 	OPTIONAL(journal, TEXT), OPTIONAL(results, JSONB), OPTIONAL(reason, TEXT), OPTIONAL(checkpoint, JSONB),
