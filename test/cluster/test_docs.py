@@ -33,6 +33,7 @@ EXAMPLE = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 PSQL = ["psql", "-Xq", "-v", "VERBOSITY=verbose", "-v", "SHOW_CONTEXT=never", "-P", "footer=off"]
+ERROR = re.compile(r"^(ERROR:|invalid command|.* returned for \\gset)", re.MULTILINE)
 SEPARATOR = "=== end of example ==="
 MASKS = [
     (r"(?m)^[-+]{2,}$", "---"),
@@ -98,11 +99,11 @@ def test_examples_print_what_the_page_shows(page: Path, empty_db: Database) -> N
     text = original = page.read_text(encoding="utf-8")
     examples = [example for example in EXAMPLE.finditer(text) if not example["not_run"]]
     outputs = run_examples(empty_db, [example["setup"] or example["sql"] for example in examples])
-    faults = []
+    faults: list[str] = []
     # Backwards, so that a rewrite does not move the blocks still to come.
     for example, output in reversed(list(zip(examples, outputs))):
         if example["output"] is None:
-            wrong = re.search(r"^(ERROR:|invalid command|\\gset|no rows returned)", output, re.M)
+            wrong = ERROR.search(output) is not None
         else:
             wrong = masked(example["output"]) != masked(output)
         if wrong and example["output"] is not None and os.environ.get("UPDATE_DOCS"):

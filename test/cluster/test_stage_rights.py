@@ -70,7 +70,8 @@ def log(db: Database) -> dict[str, str]:
 @pytest.mark.parametrize("user", ["caller", "postgres"])
 def test_a_stage_and_its_deferred_triggers_run_as_the_definer(db: Database, user: str) -> None:
     define_stage(
-        db, "INSERT INTO log VALUES ('body', current_user); INSERT INTO stage_notes VALUES ('chain')"
+        db,
+        "INSERT INTO log VALUES ('body', current_user); INSERT INTO stage_notes VALUES ('chain')",
     )
     session = db.connect(user=user)
     with session.transaction():
@@ -140,7 +141,8 @@ def test_a_role_made_again_does_not_run_the_stage(db: Database) -> None:
     db.query(
         """
         CREATE ROLE leaver; SELECT wf_grant('leaver', 'admin'); SET ROLE leaver;
-        SELECT wf_define('flow', '{"stages": [{"name": "b", "type": "task", "function": "stage"}]}');
+        SELECT wf_define('flow', '{"stages": [
+            {"name": "again", "type": "task", "function": "stage"}]}');
         RESET ROLE; DROP OWNED BY leaver; DROP ROLE leaver; CREATE ROLE leaver SUPERUSER
         """
     )

@@ -36,7 +36,8 @@ SETUP = """
     BEGIN
         FOR job IN SELECT * FROM wf_claim('bill', 'worker-1') LOOP
             INSERT INTO payments
-            SELECT job.ref, (wf_complete(job.lease_token)).run, (job.input ->> 'amount')::int, amount
+            SELECT job.ref, (wf_complete(job.lease_token)).run, (job.input ->> 'amount')::int,
+                amount
             FROM bills WHERE id = job.ref::int;
         END LOOP;
     END $$;

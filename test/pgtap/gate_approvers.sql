@@ -79,7 +79,7 @@ CALL t.open('barred', 'r');
 CALL t.pass('barred', 'r', '{bob}');
 CALL t.travel('2 hours');
 CALL t.run('SELECT wf_expire()');
-CREATE TEMP VIEW barred (actor, groups) AS
+CREATE TEMP VIEW barred(actor, groups) AS
 VALUES ('alice', '{staff}'::text[]), ('bob', '{staff}'), ('mallory', '{sales}');
 SELECT is(t.vote('barred', 'r', actor, groups), 'PT403', actor || ' cannot decide, escalated or not')
 FROM barred;

@@ -108,10 +108,10 @@ FROM unnest(ARRAY[
     $$SELECT wf_inbox('t_bob', '{t_managers}')$$,
     $$SELECT wf_resume('flow', 'r', 't_bob', '{t_managers}')$$
 ]) AS command;
-SELECT doesnt_match(t.as('t_eve', command), 'secret|' || :'a', 'or see payload or token: ' || left(command, 30))
+SELECT doesnt_match(t.as('t_eve', command), 'secret|' || :'a', 'or see payload or token: ' || left(command, 24))
 FROM unnest(ARRAY[
     $$SELECT r FROM wf_resume('flow', 'r') AS r$$, $$SELECT r FROM wf_resume('job', 'r') AS r$$,
-    format('SELECT p.prompt::text || p.message FROM (SELECT coalesce(prompt, ''{}'') AS prompt, message FROM wf_peek(%L)) AS p', :'a')
+    format('SELECT p FROM wf_peek(%L) AS p', :'a')
 ]) AS command;
 SELECT matches(t.as('t_bob', format('SELECT prompt FROM wf_peek(%L)', :'a')), 'secret', 'the approver does');
 SELECT is(t.as('t_bob', format($$SELECT state FROM wf_decide(%L, 'approved')$$, :'a')), 'decided',
