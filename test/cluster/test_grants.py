@@ -107,3 +107,21 @@ def test_a_data_only_restore_amends_nothing(shop: Database) -> None:
         restored.run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", input=shop.run("pg_dump", part).stdout)
     history = "TABLE wf_history ORDER BY tenant, seq"
     assert restored.query(history) == shop.query(history)
+
+
+def test_a_group_role_gives_its_member_no_second_vote(shop: Database) -> None:
+    shop.query(
+        """
+        CREATE ROLE managers; CREATE ROLE bob LOGIN IN ROLE managers;
+        SELECT wf_grant('managers', 'approver'), wf_define('pair', '{"stages": [
+            {"name": "gate", "type": "gate", "timeout": "1 day", "quorum": 2}]}');
+        SELECT wf_start('pair', 'r', actor => 'alice')
+        """
+    )
+    token = shop.value("SELECT token FROM wf_resume('pair', 'r')")
+    bob = shop.connect(user="bob")
+    bob.execute("SELECT wf_decide(%s, 'approved')", [token])
+    bob.execute("SET ROLE managers")
+    with pytest.raises(psycopg.Error) as refusal:
+        bob.execute("SELECT wf_decide(%s, 'approved')", [token])
+    assert refusal.value.sqlstate in ("PT403", "PT409")
