@@ -95,6 +95,23 @@ CALL t.travel('1 day');
 SELECT wf_unpause('w', 'gate', 'over');
 SELECT is(t.at('w', 'gate'), 'ask/overdue', 'a pause does not undo a deadline that has passed');
 
+SELECT wf_define('queue', '{"stages": [{"name": "work", "type": "task"}]}');
+SELECT wf_start('queue', n::text) FROM generate_series(1, 2) AS n;
+SELECT wf_retry('queue', '1', 'hurry');
+SELECT lease_token AS lease, ref FROM wf_claim('queue', 'ann') \gset
+SELECT is(:'ref', '1'::text, 'retrying work that is ready keeps its place in the queue');
+SELECT is((wf_fail(:'lease', '')).state, 'ready', 'an error without a message is still a failure');
+
+SELECT wf_define('review', '{"stages": [
+    {"name": "ask", "type": "gate", "timeout": "never", "on": {"rejected": "@review"}}]}');
+SELECT wf_start('review', '1');
+SELECT t.answer('review', '1', 'rejected');
+SELECT wf_force_resume('review', '1', 'ask', 'approved', 'overruled');
+SELECT is(
+    t.events('review', '1'), 'started entered decided entered decided',
+    'overruling a decision under review is a visit of its own'
+);
+
 SELECT wf_define('bulk', '{"stages": [{"name": "ask", "type": "gate", "timeout": "never"}]}');
 SELECT wf_start('bulk', n::text) FROM generate_series(1, 500) AS n;
 SELECT t.answer('bulk', '250', 'rejected');
