@@ -68,7 +68,7 @@ SELECT
     e.db_role, e.source, e.note, e.record_version,
     CASE
         WHEN NOT wfresume.sees_payloads(r.tenant) THEN NULL
-        WHEN e.event = 'started' THEN r.input
+        WHEN e.event = 'started' THEN coalesce(e.payload, r.input)
         ELSE e.payload
     END AS payload,
     e.effect_key, e.external_id

@@ -1,8 +1,6 @@
 /* Opening and saving an item. Locks go from the watched row to the parent to the child. */
 #include "engine/item.h"
 
-#include "access/xact.h"
-
 #include "compat.h"
 #include "engine/agenda.h"
 #include "engine/notices.h"
@@ -10,18 +8,17 @@
 #include "store/definitions.h"
 
 /*
- * Where this transaction last wrote an item. The index would lead through every version written
- * since it began, which nothing can prune: quadratic for a parent that many children report to.
+ * Where this backend last wrote an item, which is tried before the index. In one transaction the
+ * index would lead through every version written since it began: quadratic for a parent of many
+ * children.
  */
 typedef struct Place
 {
 	int64 id;
-	TransactionId writer;
-	uint64 generation;
 	ItemPointerData tid;
 } Place;
 
-static Place RecentPlaces[64];
+static Place RecentPlaces[256];
 
 #define PlaceOf(id) (&RecentPlaces[(uint64) (id) % lengthof(RecentPlaces)])
 
@@ -31,9 +28,7 @@ FetchItem(int64 id)
 	WorkItem *item = palloc(sizeof(WorkItem));
 	const Place *place = PlaceOf(id);
 
-	if (place->id == id && TransactionIdIsCurrentTransactionId(place->writer) &&
-		place->generation == TableGeneration(TABLE_ITEMS) &&
-		FetchRowAt(TABLE_ITEMS, place->tid, item) && item->id == id)
+	if (place->id == id && FetchRowAt(TABLE_ITEMS, place->tid, item) && item->id == id)
 		return item;
 	return FirstRow(ScanOfItem(TABLE_ITEMS, PRIMARY_KEY, id), item) ? item : NULL;
 }
@@ -176,8 +171,7 @@ SaveItem(WorkItem *item)
 			InsertRow(TABLE_ITEMS, item);
 		else
 			UpdateRow(TABLE_ITEMS, item);
-		*PlaceOf(item->id) = (Place){item->id, GetCurrentTransactionId(),
-									 TableGeneration(TABLE_ITEMS), item->row.tid};
+		*PlaceOf(item->id) = (Place){item->id, item->row.tid};
 		AnnounceWork(item);
 	}
 	ReleaseItem(item);

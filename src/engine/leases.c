@@ -110,7 +110,6 @@ GiveUp(WorkItem *item, Cause cause, const char *error)
 
 	RecordOutcome(item, cause, "failed", JSON_OBJECT({"error", JsonText(reason)}));
 	item->reason = reason;
-	item->flags &= ~IN_DOUBT;
 }
 
 /* The one rule for a lease that is over, whoever finds it so. The token still works. */
@@ -146,10 +145,11 @@ RecordFailure(WorkItem *item, Cause cause, Failure failure)
 
 	bool is_last = !failure.retry || item->attempt >= stage->attempts;
 	/* That this attempt did nothing says nothing of an earlier one. */
-	bool is_unknown =
-		IsEffect(item) && (!failure.not_applied || (failure.retry && (item->flags & IN_DOUBT)));
+	bool is_unknown = IsEffect(item) && (!failure.not_applied || (item->flags & IN_DOUBT));
 
-	LOG_EVENT(item, NULL, EVENT_FAILED, cause == CAUSE_RUN ? SOURCE_SYSTEM : SOURCE_WORKER,
+	LOG_EVENT(item,
+			  failure.detail != NULL ? JSON_OBJECT({"detail", JsonText(failure.detail)}) : NULL,
+			  EVENT_FAILED, cause == CAUSE_RUN ? SOURCE_SYSTEM : SOURCE_WORKER,
 			  .outcome = is_last && !is_unknown ? "failed" : NULL, .actor = item->worker,
 			  .note = failure.error, .effect_key = EffectKeyOf(item));
 	item->ticket = 0;

@@ -18,6 +18,7 @@ typedef struct Failure
 	const char *error;
 	bool retry;
 	bool not_applied;
+	const char *detail; /* may quote data, so it is kept as a payload */
 } Failure;
 
 extern void GrantLease(WorkItem *item, const char *worker, int64 length);

@@ -62,8 +62,10 @@ FindOrCreateItem(const Start *start, bool *is_new)
 void
 BeginRun(WorkItem *item)
 {
-	LOG_EVENT(item, NULL, EVENT_STARTED, item->parent != 0 ? SOURCE_SYSTEM : SOURCE_PERSON,
-			  .actor = item->started_by);
+	/* The run keeps the input that was given; history needs it only if the watched row changed it.
+	 */
+	LOG_EVENT(item, Fetched(item->run_row->amended_input), EVENT_STARTED,
+			  item->parent != 0 ? SOURCE_SYSTEM : SOURCE_PERSON, .actor = item->started_by);
 	Enter(item, 0, (Arrival){CAUSE_START});
 	AdvanceAndSave(item);
 }

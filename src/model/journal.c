@@ -3,8 +3,9 @@
  *
  * A row and an index entry for each event would cost more than all else that a call writes, so
  * events are lines of a page. A line is the letters of its event and source, then fields, each a
- * tab, a letter and text. A line that has a time stands alone; one without takes time, role,
- * record version and stage from the line before. It is text so that dumps convert its encoding.
+ * tab, a letter and text. Role, record version and stage are written only when they differ from the
+ * line before, and time as the microseconds since it. It is text so that dumps convert its
+ * encoding.
  */
 #include "model/journal.h"
 
@@ -77,27 +78,30 @@ WriteField(StringInfo page, char field, const char *text)
 	}
 }
 
-/* The previous entry is the page's last, or NULL if that is not known. */
+/* Empty text stands for none. */
+static void
+WriteChange(StringInfo page, char field, const char *old, const char *new)
+{
+	if (!SameText(old, new))
+		WriteField(page, field, new != NULL ? new : "");
+}
+
+/* The previous entry is the page's last, and all zeros for an empty page. */
 void
 WriteEntry(StringInfo page, const Entry *entry, const Entry *previous)
 {
-	bool continues = previous != NULL && previous->at == entry->at &&
-					 SameText(previous->db_role, entry->db_role) &&
-					 SameText(previous->record_version, entry->record_version);
-
 	appendStringInfoCharMacro(page, (char) entry->event);
 	appendStringInfoCharMacro(page, (char) entry->source);
-	if (!continues)
+	if (entry->at != previous->at)
 	{
 		char micros[MAXINT8LEN + 1];
 
-		pg_lltoa(entry->at, micros);
+		pg_lltoa(entry->at - previous->at, micros);
 		WriteField(page, FIELD_TIME, micros);
-		WriteField(page, FIELD_ROLE, entry->db_role);
-		WriteField(page, FIELD_VERSION, entry->record_version);
 	}
-	if (!continues || !SameText(previous->stage, entry->stage))
-		WriteField(page, FIELD_STAGE, entry->stage);
+	WriteChange(page, FIELD_ROLE, previous->db_role, entry->db_role);
+	WriteChange(page, FIELD_VERSION, previous->record_version, entry->record_version);
+	WriteChange(page, FIELD_STAGE, previous->stage, entry->stage);
 	WriteField(page, FIELD_OUTCOME, entry->outcome);
 	WriteField(page, FIELD_ACTOR, entry->actor);
 	WriteField(page, FIELD_NOTE, entry->note);
@@ -129,56 +133,62 @@ Unescape(const char *text, size_t length)
 }
 
 static void
-ReadField(Entry *entry, char field, const char *text)
+ReadField(Entry *entry, char field, const char *text, size_t length)
 {
-	const char **const places[LETTERS] = {
-		[FIELD_ROLE] = &entry->db_role,			 [FIELD_VERSION] = &entry->record_version,
-		[FIELD_STAGE] = &entry->stage,			 [FIELD_OUTCOME] = &entry->outcome,
-		[FIELD_ACTOR] = &entry->actor,			 [FIELD_NOTE] = &entry->note,
-		[FIELD_EFFECT_KEY] = &entry->effect_key, [FIELD_EXTERNAL_ID] = &entry->external_id,
-	};
-	const char **place = places[(unsigned char) field % LETTERS];
+	const char **place = field == FIELD_ROLE		  ? &entry->db_role
+						 : field == FIELD_VERSION	  ? &entry->record_version
+						 : field == FIELD_STAGE		  ? &entry->stage
+						 : field == FIELD_OUTCOME	  ? &entry->outcome
+						 : field == FIELD_ACTOR		  ? &entry->actor
+						 : field == FIELD_NOTE		  ? &entry->note
+						 : field == FIELD_EFFECT_KEY  ? &entry->effect_key
+						 : field == FIELD_EXTERNAL_ID ? &entry->external_id
+													  : NULL;
 
 	if (field == FIELD_TIME)
-	{
-		entry->at = strtoll(text, NULL, 10);
-		entry->record_version = NULL;
-	}
+		entry->at += strtoll(text, NULL, 10);
 	else if (field == FIELD_PAYLOAD)
 		entry->has_payload = true;
 	else if (place != NULL)
-		*place = text;
+		*place = length > 0 ? Unescape(text, length) : NULL;
+}
+
+/* Turns the entry of the line before into this line's, and moves past the line. False at the end.
+ */
+bool
+ReadEntry(const char **page, Entry *entry)
+{
+	const char *line = *page;
+
+	if (line == NULL || line[0] == '\0' || line[1] == '\0')
+		return false;
+	*entry = (Entry){.event = (unsigned char) line[0],
+					 .source = (unsigned char) line[1],
+					 .at = entry->at,
+					 .db_role = entry->db_role,
+					 .record_version = entry->record_version,
+					 .stage = entry->stage};
+	for (line += 2; line[0] == '\t' && line[1] != '\0';)
+	{
+		size_t length = strcspn(line + 2, "\t\n");
+
+		ReadField(entry, line[1], line + 2, length);
+		line += 2 + length;
+	}
+	if (*line != '\n')
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("a page of history is damaged"));
+	*page = line + 1;
+	return true;
 }
 
 List *
 ReadPage(const char *page, int last_seq)
 {
 	List *entries = NIL;
-	Entry previous = {0};
 	ListCell *cell;
 
-	while (page[0] != '\0' && page[1] != '\0')
-	{
-		Entry *entry = palloc(sizeof(Entry));
-
-		*entry = (Entry){.event = (unsigned char) page[0],
-						 .source = (unsigned char) page[1],
-						 .at = previous.at,
-						 .db_role = previous.db_role,
-						 .record_version = previous.record_version,
-						 .stage = previous.stage};
-		for (page += 2; page[0] == '\t' && page[1] != '\0';)
-		{
-			size_t length = strcspn(page + 2, "\t\n");
-
-			ReadField(entry, page[1], Unescape(page + 2, length));
-			page += 2 + length;
-		}
-		if (*page++ != '\n')
-			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("a page of history is damaged"));
-		entries = lappend(entries, entry);
-		previous = *entry;
-	}
+	for (Entry entry = {0}; ReadEntry(&page, &entry);)
+		entries = lappend(entries, memcpy(palloc(sizeof(Entry)), &entry, sizeof(Entry)));
 	foreach(cell, entries)
 		((Entry *) lfirst(cell))->seq =
 			last_seq - list_length(entries) + foreach_current_index(cell) + 1;

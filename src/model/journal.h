@@ -67,6 +67,7 @@ typedef struct Entry
 } Entry;
 
 extern void WriteEntry(StringInfo page, const Entry *entry, const Entry *previous);
+extern bool ReadEntry(const char **page, Entry *entry);
 extern List *ReadPage(const char *page, int last_seq);
 extern const char *EventName(Event event);
 extern const char *SourceName(Source source);

@@ -26,6 +26,7 @@ typedef struct Run
 	TimestampTz limit; /* by the real clock */
 	Jsonb *result;
 	const char *outcome;
+	const char *detail;
 	bool must_wait;
 	const char
 		*objects; /* of the session before the run, if the caller has rights the definer lacks */
@@ -223,7 +224,11 @@ TryRun(Run *run)
 		GetCurrentTimestamp() >= run->limit)
 		return "the stage ran past its lease";
 	RethrowUnlessAbsorbable(error);
-	return error != NULL ? DescribeError(error) : NULL;
+	if (error == NULL)
+		return NULL;
+	run->detail = error->detail != NULL ? Clip(error->detail, MAX_PAYLOAD_BYTES / 2) : NULL;
+	error->detail = NULL;
+	return Clip(DescribeError(error), MAX_PAYLOAD_BYTES / 2);
 }
 
 /* Leaves the item decided, or ready for another attempt. */
@@ -246,7 +251,7 @@ RunSqlStage(WorkItem *item)
 	item->attempt++;
 	if (error != NULL)
 	{
-		RecordFailure(item, CAUSE_RUN, (Failure){error, .retry = true});
+		RecordFailure(item, CAUSE_RUN, (Failure){error, .retry = true, .detail = run.detail});
 		return;
 	}
 	NoteActed(item);

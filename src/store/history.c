@@ -35,22 +35,27 @@ AppendEntry(WorkItem *item, Entry entry, const Jsonb *payload)
 	if (payload != NULL && item->page_payload != 0)
 		ClosePage(item);
 
-	bool continues = item->open_page.data != NULL;
-
-	if (!continues)
+	if (item->open_page.data == NULL)
 	{
+		const char *page = item->journal;
+
 		initStringInfo(&item->open_page);
-		appendStringInfoString(&item->open_page, item->journal != NULL ? item->journal : "");
+		appendStringInfoString(&item->open_page, page != NULL ? page : "");
+		item->last_entry = (Entry){0};
+		while (ReadEntry(&page, &item->last_entry))
+			;
 	}
+	if (item->db_role == NULL)
+		item->db_role = CurrentRoleName();
 	entry.at = item->now;
-	entry.db_role = continues ? item->last_entry.db_role : CurrentRoleName();
+	entry.db_role = item->db_role;
 	entry.record_version = item->record_version;
 	entry.has_payload = payload != NULL;
 	if (entry.stage == NULL)
 		entry.stage = item->stage;
 	if (entry.source == 0)
 		entry.source = SOURCE_SYSTEM;
-	WriteEntry(&item->open_page, &entry, continues ? &item->last_entry : NULL);
+	WriteEntry(&item->open_page, &entry, &item->last_entry);
 	item->journal = item->open_page.data;
 	item->last_entry = entry;
 	if (payload != NULL)
@@ -72,12 +77,6 @@ WriteClosedPages(WorkItem *item)
 	item->closed_pages = NIL;
 }
 
-static List *
-OpenEntries(const WorkItem *item)
-{
-	return item->journal != NULL ? ReadPage(item->journal, item->seq) : NIL;
-}
-
 /* The saved entries with that seq or a later one. */
 List *
 EntriesFrom(const WorkItem *item, int seq)
@@ -89,6 +88,6 @@ EntriesFrom(const WorkItem *item, int seq)
 	for (HistoryRow page; NextRow(scan, &page);)
 		entries = list_concat(entries, ReadPage(page.entries, page.seq));
 	EndScan(scan);
-	entries = list_concat(entries, OpenEntries(item));
+	entries = list_concat(entries, ReadPage(item->journal, item->seq));
 	return entries == NIL ? NIL : list_copy_tail(entries, seq - ((Entry *) linitial(entries))->seq);
 }

@@ -170,6 +170,7 @@ typedef struct WorkItem
 	List *seats;
 	TimestampTz seats_deadline;
 	StringInfoData open_page;
+	const char *db_role;
 	Entry last_entry;
 	Datum page_payload;
 	List *closed_pages;

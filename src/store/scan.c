@@ -3,6 +3,7 @@
 
 #include "access/genam.h"
 #include "access/tableam.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -160,13 +161,21 @@ AllRows(RowScan *scan)
 	return rows;
 }
 
-/* The place must be one that this transaction wrote to, since no other is sure to exist. */
+/* The place may have been vacuumed away or used again, so the caller checks what it gets. */
 bool
 FetchRowAt(TableId table, ItemPointerData tid, void *row)
 {
+	Relation relation = UseTable(table)->relation;
 	TupleTableSlot *slot = FoundSlot(table);
+	BlockNumber block = ItemPointerGetBlockNumber(&tid);
+	/* Truncation forgets the block being filled, so up to there the size need not be asked of the
+	 * kernel. */
+	BlockNumber filling = RelationGetTargetBlock(relation);
 
-	if (!table_tuple_fetch_row_version(UseTable(table)->relation, &tid, SessionSnapshot(), slot))
+	if ((filling == InvalidBlockNumber || block > filling) &&
+		block >= RelationGetNumberOfBlocks(relation))
+		return false;
+	if (!table_tuple_fetch_row_version(relation, &tid, SessionSnapshot(), slot))
 		return false;
 	TakeRow(table, slot, row);
 	return true;
