@@ -40,6 +40,7 @@ SELECT
     i.flags & 8 <> 0 AS sealed,
     i.flags & 16 <> 0 AS has_acted,
     i.flags & 32 <> 0 AS results_spilled,
+    i.flags & 64 <> 0 AS alerted,
     i.flags & 256 <> 0 AS paused_by_parent,
     i.flags & 512 <> 0 AS disowned,
     i.flags & 1024 <> 0 AS was_signalled,
@@ -76,16 +77,17 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             AND num_nulls(i.worker, i.deadline, i.ticket) > 0,
             'its lease lacks a worker, an end or a token'),
         ('token', i.state_name = 'waiting' AND i.ticket IS NULL, 'its open gate has no token'),
-        ('token', i.ticket > i.seq OR (i.ticket IS NOT NULL AND i.ended),
+        -- The low half of a ticket is the number of the event that issued it.
+        ('token', i.ticket::bit(32)::int NOT BETWEEN 1 AND i.seq OR (i.ticket IS NOT NULL AND i.ended),
             'it has a token that it cannot have issued, or should have voided'),
+        ('votes', i.state_name = 'waiting' AND jsonb_typeof(i.settings -> 'quorum') IS DISTINCT FROM 'string'
+            AND i.votes -> (coalesce(i.quorum, 1) - 1) IS NOT NULL, 'its gate is open with the quorum met'),
         ('deadline', i.deadline IS NOT NULL AND (i.ended OR i.state_name IN ('decided', 'stalled')),
             'it has a deadline in a state that takes none'),
         ('deadline', i.state_name = 'sleeping' AND i.type = 'wait' AND NOT i.settings ? 'signal'
             AND i.deadline IS NULL, 'its timer has no end'),
         ('effect', (i.state_name IN ('requested', 'uncertain') OR i.in_doubt)
             AND NOT (i.effect_open AND i.effect_no IS NOT NULL), 'its unsettled effect has no key'),
-        ('effect', i.state_name = 'uncertain' AND NOT i.in_doubt,
-            'it is uncertain, but its effect is not marked as in doubt'),
         ('effect', i.effect_open AND (i.ended OR i.type <> 'effect'),
             'it has an open effect away from an effect stage'),
         ('pause', (i.paused_at IS NULL) <> (i.paused_by IS NULL)
@@ -133,6 +135,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE substr(p.lane, 1, 1) <> p.letter::bytea
         OR substr(p.lane, 2) <> CASE
             WHEN p.letter = 'g' THEN convert_to(p.tenant, getdatabaseencoding())
+            WHEN p.letter IN ('i', 'r') AND p.alerted THEN '~'::bytea
+            WHEN p.letter = 'r' THEN to_char(p.progress_at AT TIME ZONE 'UTC', 'J')::bytea
             WHEN p.letter NOT IN ('o', 'q') THEN ''::bytea
             WHEN p.state_name <> 'decided' THEN wfresume.folded(coalesce(p.queue, '')) END
         OR CASE

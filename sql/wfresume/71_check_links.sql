@@ -108,18 +108,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM wfresume.grants
     WHERE duty NOT IN (SELECT rule.duty FROM wfresume.duty_rules() AS rule)
     UNION
-    SELECT NULL, 'guard', format('trigger %s on %s is missing or disabled', guard, c.oid::regclass)
-    FROM pg_class AS c, unnest('{wf_refuse_write,wf_check_transition}'::name[]) AS guard
+    SELECT NULL, 'guard', format('the trigger for %s on %s is missing or disabled', guard, c.oid::regclass)
+    FROM pg_class AS c, unnest('{wfresume.refuse_write,wfresume.check_transition}'::regproc[]) AS guard
     WHERE c.relnamespace = 'wfresume'::regnamespace AND c.relkind = 'r'
-        AND (guard = 'wf_refuse_write' OR c.relname = 'items')
+        AND (guard = 'wfresume.refuse_write'::regproc OR c.relname = 'items')
         AND NOT EXISTS (
-            SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = guard AND tgenabled IN ('O', 'A'))
+            SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgfoid = guard AND tgenabled IN ('O', 'A'))
 $$;
 COMMENT ON FUNCTION wfresume.installation_faults IS 'Faults that belong to no item that exists.';
 
 CREATE FUNCTION wfresume."check"()
 RETURNS TABLE (invariant text, tenant text, workflow text, ref text, run int, problem text)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on AS $$
 BEGIN
     RETURN QUERY
     SELECT f.invariant, coalesce(r.tenant, i.tenant), coalesce(r.workflow, i.workflow),

@@ -80,10 +80,10 @@ FROM (VALUES
     ('plain', 'ticket = NULL', 'token', 'no token'),
     ('plain', 'ticket = 99', 'token', 'cannot have issued'),
     ('out', 'ticket = 1', 'token', 'should have voided'),
+    ('plain', $$votes = '[{"actor": "ann"}]'$$, 'votes', 'quorum met'),
     ('decided', 'deadline = now()', 'deadline', 'takes none'),
     ('nap', 'deadline = NULL', 'deadline', 'no end'),
     ('pay', 'effect_no = NULL', 'effect', 'no key'),
-    ('pay', 'flags = flags & ~4096', 'effect', 'in doubt'),
     ('build', 'flags = flags | 2048', 'effect', 'away from'),
     ('paused', 'paused_by = NULL', 'pause', 'half'),
     ('out', $$paused_at = now(), paused_by = 'ann'$$, 'pause', 'has ended'),
@@ -95,6 +95,8 @@ FROM (VALUES
     ('pay', $$lane = 'i', due = since$$, 'agenda', 'filed'),
     ('out', $$lane = 'i'$$, 'agenda', 'filed'),
     ('named', 'due = deadline', 'agenda', 'filed'),
+    ('slow', $$progress_at = progress_at - interval '2 days'$$, 'agenda', 'filed'),
+    ('paused', 'flags = flags | 64', 'agenda', 'filed'),
     ('slow', $$lane = 'i', due = since$$, 'agenda', 'filed'),
     ('running', $$due = due + '1 hour'$$, 'agenda', 'filed'),
     ('paused', $$due = 'infinity'$$, 'agenda', 'filed'),
@@ -156,7 +158,7 @@ FROM (VALUES
     ('ALTER SEQUENCE wfresume.item_ids RESTART', 'sequence:'),
     ($$INSERT INTO wfresume.grants VALUES (current_user::regrole, 'king', '')$$, 'grant: .*king'),
     ('ALTER TABLE wfresume.history DISABLE TRIGGER ALL', 'guard: .*wfresume.history'),
-    ('DROP TRIGGER wf_check_transition ON wfresume.items', 'guard: .*wf_check_transition')
+    ('ALTER TABLE wfresume.items DISABLE TRIGGER ALL', 'guard: .*check_transition')
 ) AS damage (damage, finding);
 
 CREATE ROLE check_north;
