@@ -57,6 +57,8 @@ FAULTS = {
         " AS 'BEGIN RETURN pg_temp.f(); END'; SELECT pg_temp.f()"
     ),
     "reads what only the caller may": "SELECT * FROM secrets",
+    "leaves a temporary table": "CREATE TEMP TABLE secrets (secret text)",
+    "leaves a prepared statement": "PREPARE planted AS SELECT * FROM accounts",
     "resets its role": "RESET ROLE; SELECT * FROM secrets",
     "resets its session": "RESET SESSION AUTHORIZATION; SELECT * FROM secrets",
 }

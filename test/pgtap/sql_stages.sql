@@ -64,6 +64,17 @@ CALL t.travel('2 hours');
 CALL t.run((wf_resume('book', 'slow')).next_call);
 SELECT is(t.at('book', 'slow'), 'file/ready', 'and next_call runs it');
 
+-- An error's DETAIL can quote whole rows.
+CALL t.run($x$SELECT t.post_with('detail', $$INSERT INTO t.orders VALUES ('secret', NULL)$$)$x$);
+SELECT matches(payload::text, 'secret', 'the detail of an error is a payload')
+FROM wf_history WHERE ref = 'detail' AND event = 'failed';
+CREATE ROLE sql_stage_monitor;
+CALL t.run($$SELECT wf_grant('sql_stage_monitor', 'monitor')$$);
+SET LOCAL ROLE sql_stage_monitor;
+SELECT doesnt_match(concat(i, h, wf_status('book', 'detail')), 'secret', 'which a monitor does not see')
+FROM wf_items AS i INNER JOIN wf_history AS h USING (ref) WHERE ref = 'detail' AND h.event = 'failed';
+RESET ROLE;
+
 -- Calls from inside.
 SELECT is(
     t.post_with(name, format('SELECT %s', replace(call, '?', format('%L, %L', 'book', name))))
@@ -118,6 +129,7 @@ CREATE OR REPLACE FUNCTION t.echo(jsonb) RETURNS jsonb LANGUAGE sql AS $$ SELECT
 CALL t.run($$SELECT wf_define('pick', '{"stages": [
     {"name": "pick", "type": "task", "function": "t.echo", "on": {"no": "@rejected", "again": "pick"}}]}')$$);
 SELECT is(state, 'rejected', 'a result can name its outcome') FROM wf_start('pick', 'n', '{"outcome": "no"}');
+SELECT is(state, 'ready', 'a misspelt one is a failed attempt') FROM wf_start('pick', 'm', '{"outcome": "on"}');
 SELECT is(state, 'stalled', 'a route that loops without waiting is stalled')
 FROM wf_start('pick', 'loop', '{"outcome": "again"}');
 
