@@ -154,3 +154,46 @@ def test_every_order_of_two_endings_and_a_cancel(family: Family, child: str) -> 
             assert {racer.result() for racer in racers} <= {"ok", "PT410"}
         state, joins, live = family.settle(ref)
         assert (state, len(joins), live) in [("all/cancelled", 0, []), ("rest/cancelled", 1, [])]
+
+
+CHURN = [
+    "SELECT wf_complete(lease_token) FROM wf_claim('task', 'w')",
+    "SELECT wf_complete(lease_token) FROM wf_claim('task', 'w')",
+    "SELECT wf_fail(lease_token, 'e', retry => false) FROM wf_claim('task', 'w')",
+    "SELECT count(*) FROM wf_claim('task', 'lost', 3, '1 ms')",
+    "SELECT wf_tick()",
+    "SELECT wf_pause('parent', '{ref}', 'n')",
+    "SELECT wf_unpause('parent', '{ref}', 'n')",
+    "SELECT wf_advance('parent', '{ref}')",
+    "SELECT wf_migrate('parent', '{ref}', 1, 'n', 'all')",
+    "SELECT wf_force_resume('middle', '{ref}~>parent.all.1', 'below', 'done', 'n')",
+    "SELECT wf_cancel('middle', '{ref}~>parent.all.2', 'n')",
+    "SELECT wf_retry('parent', '{ref}', 'n')",
+]
+
+
+def test_churn_in_several_families_strands_no_parent(family: Family) -> None:
+    refs = [str(n) for n in range(4)]
+    for ref in refs:
+        family.start(ref, "middle")
+    family.admin.execute(
+        """SET wfresume.clock_offset = '1 hour';
+        SELECT wf_define('task', '{"stages": [
+            {"name": "work", "type": "task", "attempts": 1, "on": {"failed": "@rejected"}}]}');
+        SELECT wf_migrate(workflow, ref, 2, 'n') FROM wf_items WHERE workflow = 'task'"""
+    )
+
+    def churn(seed: int) -> None:
+        choose, session = random.Random(seed).choice, family.sessions[seed]
+        session.execute("SET wfresume.clock_offset = '1 hour'")
+        for _ in range(ROUNDS * 20):
+            attempt(session, choose(CHURN).format(ref=choose(refs)))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(churn, range(4)))
+    stranded = """
+        SELECT ref FROM wf_items AS p WHERE situation = 'sleeping' AND stage <> 'rest'
+        AND NOT EXISTS (SELECT FROM wf_items AS c WHERE c.parent_ref = p.ref AND c.live)
+    """
+    family.admin.execute("SELECT wf_tick()")
+    assert family.db.query(stranded) == []

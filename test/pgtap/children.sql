@@ -85,11 +85,11 @@ CALL t.run($$SELECT wf_define('double', '{"stages": [{"name": "double", "type": 
         {"name": "all", "type": "children", "workflow": "double", "each": "$.input.rows[*].n"},
         {"name": "sum", "type": "task"}]}');
     SELECT wf_start('map', 'm', (SELECT jsonb_build_object('rows', jsonb_agg(jsonb_build_object('n', n)))
-        FROM generate_series(1, 1200) AS n));
+        FROM generate_series(1, 10000) AS n));
     SELECT wf_tick(), t.claim('map', 'm')$$);
 SELECT is(
     jsonb_path_query_array((t.job('m')).results, '$.all[*].results.double'),
-    (SELECT jsonb_agg(2 * n) FROM generate_series(1, 1200) AS n), '1,200 children that never wait join in order'
+    (SELECT jsonb_agg(2 * n) FROM generate_series(1, 10000) AS n), '10,000 children that never wait join in order'
 );
 
 -- Limits.
