@@ -54,7 +54,7 @@ PlanAgenda(WorkItem *item)
 	Plan(item, IsEnding(state) ? LANE_ENDED : LANE_IDLE, item->flags & ALERTED ? ALERTED_NAME : "",
 		 item->since);
 	/* A lapsed effect needs its notice whether or not the item is paused. */
-	if (IsPaused(item) && state != REQUESTED && (item->flags & TO_CANCEL) == 0)
+	if (IsPaused(item) && state != REQUESTED)
 		return;
 	if (state == READY || (state == UNCERTAIN && WorkerRecovers(item)))
 		Plan(item, stage->function != NULL ? LANE_OWED : LANE_READY, stage->folded_queue, ready_at);

@@ -232,7 +232,7 @@ ConfirmRecord(WorkItem *item)
 static bool
 TakeStep(WorkItem *item)
 {
-	if (IsPaused(item) && (item->flags & TO_CANCEL) == 0)
+	if (IsPaused(item))
 		return false;
 	if (IsOverdue(item))
 		RecordDeadline(item);

@@ -82,6 +82,14 @@ RecordForced(WorkItem *item, const char *outcome, const char *actor, const char 
 	RecordOutcome(item, CAUSE_FORCE, outcome, result);
 }
 
+static void
+ClearPause(WorkItem *item)
+{
+	item->paused_at = NO_TIME;
+	item->paused_by = item->pause_note = NULL;
+	item->flags &= ~PAUSED_BY_PARENT;
+}
+
 /* Who and why wait in the row, for the controller to write with the ending. */
 void
 RecordCancel(WorkItem *item, const char *actor, const char *note)
@@ -90,6 +98,7 @@ RecordCancel(WorkItem *item, const char *actor, const char *note)
 	item->flags |= TO_CANCEL;
 	item->worker = actor;
 	item->reason = note;
+	ClearPause(item);
 }
 
 static void
@@ -97,7 +106,7 @@ PauseChild(WorkItem *child, void *argument)
 {
 	const WorkItem *parent = argument;
 
-	if (IsPaused(child))
+	if (IsPaused(child) || (child->flags & TO_CANCEL))
 		return;
 	RecordPause(child, parent->paused_by, parent->pause_note);
 	child->flags |= PAUSED_BY_PARENT;
@@ -158,8 +167,6 @@ RecordUnpause(WorkItem *item, const char *actor, const char *note)
 		Postpone(&item->escalate_from, stopped_for);
 	}
 	item->progress_at = item->now;
-	item->paused_at = NO_TIME;
-	item->paused_by = item->pause_note = NULL;
-	item->flags &= ~PAUSED_BY_PARENT;
+	ClearPause(item);
 	ForEachLiveChild(item, UnpauseChild, &(Order){actor, Clip(note, REASON_BYTES)});
 }
