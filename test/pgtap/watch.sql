@@ -39,6 +39,8 @@ SELECT is(t.token('bill', '1'), :'token', 'a change that is rolled back voids no
 UPDATE bills SET amount = 50000 WHERE id = 1;
 SELECT is(t.seen('bill', '1'), 'decided amended {"note": "x", "amount": 50000}', 'a change amends');
 SELECT t.refuses(format($$SELECT wf_decide(%L, 'approved', 'bob')$$, :'token'), 'PT412', 'and voids');
+SELECT is(payload -> 'amount', '500', 'history keeps the value that was first shown')
+FROM wf_history WHERE event = 'started';
 SELECT lives_ok($$CALL t.open('bill', '1', '{"amount": 5, "note": "x"}')$$, 'the start still repeats');
 UPDATE bills SET amount = NULL WHERE id = 1;
 SELECT matches(t.seen('bill', '1'), '"amount": null', 'a change to NULL amends');
