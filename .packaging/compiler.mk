@@ -20,4 +20,4 @@ endif
 ifeq ($(origin OPTIMIZE),undefined)
 OPTIMIZE := -O2 $(or $(call if_supported,-flto=auto),$(call if_supported,-flto))
 endif
-override CFLAGS += -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement -fvisibility=hidden $(OPTIMIZE)
+override CFLAGS += -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement $(OPTIMIZE)
