@@ -1,65 +1,88 @@
-"""pg_dump and pg_restore bring back every row with no extra step, and work goes on."""
+"""A dump in any format, restored on another server, holds the same work, which then goes on."""
 
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
-import psycopg
 import pytest
 
-from every_situation import reach_every_situation, situations
-from harness import Cluster, Database
+from estate import carry_on, contents, create_roles, documented, populate, restore_of, sqlstate_of
+from harness import Cluster, Clusters, Database
 
-TABLES = """
-    SELECT oid::regclass::text FROM pg_class
-    WHERE relkind = 'r' AND relnamespace = 'wfresume'::regnamespace
-        OR relkind = 'v' AND relname LIKE 'wf\\_%'
-"""
+PSQL = ["psql", "-X", "-v", "ON_ERROR_STOP=1", "-f"]
+RESTORE = ["pg_restore", "--exit-on-error", "--dbname="]
 
-
-def contents(db: Database) -> dict[str, list[Any]]:
-    return {
-        name: db.query(f"SELECT r::text FROM {name} AS r ORDER BY 1")
-        for (name,) in db.query(TABLES)
-    }
+# The options of pg_dump and the command that restores, for each pass.
+METHODS: dict[str, list[tuple[list[str], list[str]]]] = {
+    "plain": [([], PSQL)],
+    "inserts": [(["--column-inserts"], PSQL)],
+    "custom": [(["-Fc"], [*RESTORE, "--single-transaction"])],
+    "directory": [(["-Fd", "-j4"], [*RESTORE, "-j4"])],
+    "tar": [(["-Ft"], RESTORE)],
+    "schema, then data": [(["--schema-only"], PSQL), (["-Fc", "--data-only"], [*RESTORE, "-j4"])],
+    "over itself": [(["-Fc"], RESTORE), (["-Fc"], [*RESTORE, "--clean"])],
+}
 
 
 @pytest.fixture(scope="module")
-def original(server: Cluster) -> Iterator[Database]:
-    db = server.create_database()
-    reach_every_situation(db)
+def original(module_clusters: Clusters) -> Database:
+    return populate(module_clusters())
+
+
+@pytest.fixture(scope="module")
+def elsewhere(module_clusters: Clusters) -> Cluster:
+    cluster = module_clusters()
+    create_roles(cluster, spacers=3)
+    return cluster
+
+
+@pytest.fixture
+def copy(elsewhere: Cluster) -> Iterator[Database]:
+    db = elsewhere.create_database(extension=False)
     yield db
     db.drop()
 
 
-@pytest.fixture(params=["plain", "parallel"])
-def restored(request: Any, original: Database, tmp_path: Path) -> Iterator[Database]:
-    db = original.cluster.create_database(extension=False)
-    dump = tmp_path / "dump"
-    if request.param == "plain":
-        original.run("pg_dump", "-f", dump)
-        db.run("psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", dump)
-    else:
-        original.run("pg_dump", "-Fd", "-j4", "--no-sync", "-f", dump)
-        db.run("pg_restore", "-j4", "--exit-on-error", "-d", db.name, dump)
-    yield db
-    db.drop()
+@pytest.mark.parametrize("method", METHODS)
+def test_every_format(original: Database, copy: Database, method: str, tmp_path: Path) -> None:
+    for number, (options, restore) in enumerate(METHODS[method]):
+        dump = tmp_path / str(number)
+        original.run("pg_dump", "--no-sync", *options, "-f", dump)
+        copy.run(*restore, dump)
+    assert contents(copy) == contents(original)
+    carry_on(copy)
 
 
-def test_a_restored_database_is_the_same_and_carries_on(
-    original: Database, restored: Database
+def test_a_dump_of_the_whole_cluster(original: Database, clusters: Clusters) -> None:
+    target = clusters()
+    script = original.run("pg_dumpall").stdout.replace("CREATE ROLE postgres;", "")
+    target.run(*PSQL, "-", input=script)
+    copy = target.database(original.name)
+    assert contents(copy) == contents(original)
+    carry_on(copy)
+
+
+def test_a_dump_of_some_schemas_needs_the_extension_named(
+    original: Database, copy: Database
 ) -> None:
-    assert contents(restored) == contents(original)
-    assert len(set(situations(restored).values())) == 17
+    schemas = ["-n", "public", "-n", "t"]
+    assert "COPY wfresume.items" not in original.run("pg_dump", *schemas).stdout
+    script = original.run("pg_dump", *schemas, "-e", "wfresume").stdout
+    copy.run(*PSQL, "-", input=script.replace("CREATE SCHEMA public;", ""))
+    assert contents(copy) == contents(original)
+    carry_on(copy)
 
-    held = "SELECT ({}).state FROM t.held WHERE ref = %s"
-    decide = held.format("wf_decide(token, 'approved', 'carol')")
-    assert restored.value(decide, ["waiting"]) == "decided"
-    assert restored.value(held.format("wf_complete(lease)"), ["running"]) == "waiting"
-    assert restored.value("SELECT state FROM wf_start('tour', 'new')") == "waiting"
-    for statement, parameters, sqlstate in [
-        (decide, ["decided"], "PT409"),
-        ("INSERT INTO wfresume.history SELECT * FROM wfresume.history", None, "PT403"),
-    ]:
-        with pytest.raises(psycopg.Error) as refusal:
-            restored.query(statement, parameters)
-        assert refusal.value.sqlstate == sqlstate
+
+def test_duties_restored_without_privileges_can_be_granted_again(original: Database) -> None:
+    copy = restore_of(original, "--no-acl")
+    assert sqlstate_of(copy.connect(), "SET ROLE shop; TABLE wf_items") == "42501"
+    copy.query(documented("FROM wf_grants"))
+    copy.query("GRANT SELECT, UPDATE ON purchases TO author")
+    carry_on(copy)
+
+
+def test_a_dump_leaves_out_a_dbas_changes_to_the_tables(db: Database) -> None:
+    db.query("CREATE INDEX by_worker ON wfresume.items (worker)")
+    db.query("ALTER TABLE wfresume.runs ADD ticket_no int")
+    script = db.run("pg_dump").stdout
+    assert "by_worker" not in script
+    assert "ticket_no integer" not in script and "ticket_no) FROM stdin" in script
