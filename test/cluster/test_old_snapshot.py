@@ -1,0 +1,45 @@
+"""A snapshot that is held for long changes no result, and leaves no lasting cost."""
+
+from harness import Clusters, Connection
+
+ITEMS, BATCH = 25_000, 1_000
+STATES = "SELECT state, count(*) FROM wf_items GROUP BY state"
+
+
+def pages_read_by_a_claim(conn: Connection) -> int:
+    """The least of a few, since the first also fills caches and marks dead index entries."""
+    counts = []
+    for _ in range(3):
+        conn.execute("SELECT wf_start('w', gen_random_uuid()::text)")
+        with conn.transaction(force_rollback=True):
+            claim = "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM wf_claim('w', 'ann')"
+            [([explained],)] = conn.execute(claim)
+        plan = explained["Plan"]
+        assert plan["Actual Rows"] == 1
+        counts.append(plan["Shared Hit Blocks"] + plan["Shared Read Blocks"])
+    return int(min(counts))
+
+
+def test_a_snapshot_held_through_100000_transitions(clusters: Clusters) -> None:
+    db = clusters({"autovacuum": "off"}).create_database()
+    conn = db.connect()
+    conn.execute("""SELECT wf_define('w', '{"stages": [{"name": "work", "type": "task"}]}')""")
+    at_first = pages_read_by_a_claim(conn)
+    report = db.connect()
+    report.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    assert report.execute(STATES).fetchall() == [("ready", 3)]
+
+    # Each item is started, claimed, completed and advanced.
+    for first in range(0, ITEMS, BATCH):
+        start = "SELECT count(wf_start('w', (%s + n)::text)) FROM generate_series(1, %s) AS n"
+        conn.execute(start, [first, BATCH])
+        conn.execute("SELECT count(wf_complete(lease_token)) FROM wf_claim('w', 'ann', 2000)")
+
+    assert report.execute(STATES).fetchall() == [("ready", 3)]
+    assert conn.execute(STATES).fetchall() == [("completed", ITEMS + 3)]
+    assert db.value("SELECT count(*) FROM wf_history WHERE event = 'claimed'") == ITEMS + 3
+    while_held = pages_read_by_a_claim(conn)
+    report.execute("COMMIT")
+    conn.execute("VACUUM")
+    # The indexes have grown by a level or two.
+    assert pages_read_by_a_claim(conn) <= 3 * at_first < while_held
