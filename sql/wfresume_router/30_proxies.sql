@@ -21,27 +21,44 @@ LANGUAGE sql STABLE
 RETURN coalesce(current_setting('wfresume.tenant', true), '');
 COMMENT ON FUNCTION wfresume_router.tenant IS 'The setting wfresume.tenant, which may be undefined.';
 
--- A proxy takes a bucket, the caller and the tenant, and then its own arguments, from $4 on.
--- The lateral reference makes the settings come first, and OFFSET keeps the planner from undoing it.
+-- A proxy takes a bucket, the caller and the tenant, and then its own arguments, from $4 on. Its
+-- query comes from wfresume.calling or wfresume.reading, which decide where {carry} is evaluated.
 -- Times and intervals travel as text, so both ends use the same styles.
-CREATE FUNCTION wfresume.create_proxy(name text, types text, result text, source text) RETURNS void
+CREATE FUNCTION wfresume.create_proxy(name text, types text, result text, query text) RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+    carry CONSTANT text := $carry$pg_catalog.concat(
+        pg_catalog.set_config('role', $2, true),
+        pg_catalog.set_config('wfresume.tenant', $3, true),
+        pg_catalog.set_config('datestyle', 'ISO', true),
+        pg_catalog.set_config('intervalstyle', 'postgres', true))$carry$;
 BEGIN
     EXECUTE format(
         'CREATE FUNCTION wfresume_router.%I(%s) RETURNS %s LANGUAGE plproxy AS %L',
         name, concat_ws(', ', 'int, text, text', nullif(types, '')), result,
-        format($proxy$
-            CLUSTER 'wfresume';
-            RUN ON wfresume_router.admit($1, $2);
-            SELECT answer.*
-            FROM pg_catalog.concat(
-                pg_catalog.set_config('role', $2, true),
-                pg_catalog.set_config('wfresume.tenant', $3, true),
-                pg_catalog.set_config('datestyle', 'ISO', true),
-                pg_catalog.set_config('intervalstyle', 'postgres', true)) AS carried,
-            LATERAL (SELECT asked.* FROM %s AS asked WHERE carried IS NOT NULL OFFSET 0) AS answer;
-        $proxy$, source));
+        format('CLUSTER ''wfresume''; RUN ON wfresume_router.admit($1, $2); %s;',
+            replace(query, '{carry}', carry)));
     EXECUTE format('COMMENT ON FUNCTION wfresume_router.%I IS %L', name, 'Asks one shard, as the caller.');
 END
 $$;
+
+CREATE FUNCTION wfresume.placeholders(first int, count int) RETURNS text[]
+LANGUAGE sql
+RETURN ARRAY(SELECT '$' || n FROM generate_series(first, first + count - 1) AS n);
+
+-- The lateral reference makes the settings come first, and OFFSET keeps the planner from undoing it.
+CREATE FUNCTION wfresume.reading(source text) RETURNS text
+LANGUAGE sql
+RETURN format(
+    'SELECT answer.* FROM {carry} AS carried, '
+    'LATERAL (SELECT asked.* FROM %s AS asked WHERE carried IS NOT NULL OFFSET 0) AS answer', source);
+
+-- An argument is evaluated before its function, and is cheaper for the shard to plan than a join.
+CREATE FUNCTION wfresume.calling(routine text, arguments int) RETURNS text
+LANGUAGE sql
+RETURN CASE arguments
+    WHEN 0 THEN wfresume.reading(routine || '()')
+    ELSE format('SELECT * FROM %s(%s)', routine, array_to_string(
+        'CASE WHEN {carry} IS NOT NULL THEN $4 END'::text || wfresume.placeholders(5, arguments - 1), ', '))
+END;
 

@@ -4,14 +4,15 @@
 -- The current version, and those from a given one on.
 SELECT wfresume.create_proxy(
     'versions', 'text, int', 'TABLE (version int, definition jsonb, defined_by text)',
-    $$(SELECT version, definition, defined_by::text FROM @extschema@.wf_workflows
-       WHERE workflow = $4 AND (version >= $5 OR is_current))$$
+    wfresume.reading($$(
+        SELECT version, definition, defined_by FROM @extschema@.wf_workflows
+        WHERE workflow = $4 AND (version >= $5 OR is_current))$$)
 );
 
 -- The division rolls the shard's transaction back if the version would get another number.
 SELECT wfresume.create_proxy(
     'define_as', 'text, jsonb, int', 'int',
-    '(SELECT 1 / (@extschema@.wf_define($4, $5) = $6)::int)'
+    wfresume.reading('(SELECT 1 / (@extschema@.wf_define($4, $5) = $6)::int)')
 );
 
 CREATE FUNCTION wfresume_router.copy_versions(shard int, workflow text) RETURNS void

@@ -1,9 +1,5 @@
 -- Writing a routed function from an object of the engine and its route.
 
-CREATE FUNCTION wfresume.placeholders(first int, count int) RETURNS text[]
-LANGUAGE sql
-RETURN ARRAY(SELECT '$' || n FROM generate_series(first, first + count - 1) AS n);
-
 CREATE FUNCTION wfresume.routed_body(o wfresume.objects_to_route) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE

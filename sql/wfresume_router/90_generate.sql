@@ -2,13 +2,14 @@
 
 CREATE FUNCTION wfresume.replace_function(o wfresume.objects_to_route) RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+    routine text := format('%s.%I', wfresume.home(), o.object);
 BEGIN
     IF o.kind = 'FUNCTION' AND o.route <> 'refused' THEN
-        PERFORM wfresume.create_proxy(o.object, o.argument_types, o.result, format('%s.%I(%s)', home, o.object,
-            array_to_string(wfresume.placeholders(4, cardinality(o.argument_names)), ', ')))
-        FROM wfresume.home() AS home;
+        PERFORM wfresume.create_proxy(o.object, o.argument_types, o.result,
+            wfresume.calling(routine, cardinality(o.argument_names)));
     END IF;
-    PERFORM wfresume.create_routed(format('%s.%I', wfresume.home(), o.object), o);
+    PERFORM wfresume.create_routed(routine, o);
 END
 $$;
 
@@ -19,7 +20,7 @@ DECLARE
     gatherer text := format('wfresume_router.%I', o.object || '_rows');
 BEGIN
     EXECUTE format('DROP VIEW IF EXISTS %s CASCADE', view);
-    PERFORM wfresume.create_proxy(o.object, '', o.result, view);
+    PERFORM wfresume.create_proxy(o.object, '', o.result, wfresume.reading(view));
     PERFORM wfresume.create_routed(gatherer, o);
     EXECUTE format('CREATE VIEW %s AS SELECT * FROM %s()', view, gatherer);
     EXECUTE format('COMMENT ON VIEW %s IS %L', view, o.comment);
@@ -39,7 +40,7 @@ BEGIN
     o.argument_names := '{workflow, ref}';
     o.argument_types := 'text, text';
     o.route := 'item';
-    PERFORM wfresume.create_proxy(o.object, o.argument_types, o.result, source);
+    PERFORM wfresume.create_proxy(o.object, o.argument_types, o.result, wfresume.reading(source));
     PERFORM wfresume.create_routed(format('%s.%I', wfresume.home(), o.object), o);
 END
 $$;

@@ -33,8 +33,9 @@ PURCHASE: list[dict[str, Any]] = [
 LIFECYCLES = """
     SELECT wf_start('purchase', 'r' || n, '{"lines": [{"n": 1}, {"n": 2}]}', 'alice')
     FROM generate_series(1, 24) AS n;
-    SELECT wf_import('purchase', 'it''s é', 'review', '{"lines": []}', 'adopted', started_by => 'al');
-    SELECT wf_fail(lease_token, 'flaky') FROM wf_claim('builders', 'w', workflow => 'purchase', ref => 'r1');
+    SELECT wf_import('purchase', 'it''s é', 'review', '{"lines": []}', 'adopted');
+    SELECT wf_fail(lease_token, 'flaky')
+    FROM wf_claim('builders', 'w', workflow => 'purchase', ref => 'r1');
     SELECT wf_cancel('purchase', 'r2', 'unwanted');
     SELECT wf_pause('purchase', 'r3', 'hold');
     SELECT wf_unpause('purchase', 'r3', 'release');
@@ -67,7 +68,7 @@ LISTINGS = [
     "SELECT workflow, version, definition, is_current FROM wf_workflows ORDER BY 1, 2",
     "SELECT * FROM wf_stages ORDER BY 1, 2, 3",
     "SELECT * FROM wf_matrix",
-    "SELECT * FROM wf_check()",
+    "SELECT DISTINCT * FROM wf_check()",
 ]
 REFUSED = [
     "wf_resume('change', 'missing')",

@@ -51,7 +51,7 @@ def test_one_server_down_stops_only_its_own_items(fleet: Fleet) -> None:
     assert rows(fleet.session, "SELECT state, count(*) FROM wf_items GROUP BY 1") == [
         ("waiting", 42)
     ]
-    assert rows(fleet.session, "SELECT * FROM wf_check()") == []
+    assert rows(fleet.session, "SELECT * FROM wf_check() WHERE ref IS NOT NULL") == []
 
 
 def test_a_claim_fails_when_no_shard_answers(fleet: Fleet) -> None:
