@@ -51,39 +51,39 @@ INSERT INTO wfresume.routes (route, buckets, tolerant, enough, variables, step) 
 
 INSERT INTO wfresume.routes (route, tolerant, variables, step, finish) VALUES (
     'inbox', true, 'page_key text := after; gate {type}; gates {type}[];',
-    'after := wfresume_router.page_key_on(bucket, page_key);
+    $$after := wfresume_router.page_key_on(bucket, page_key);
     FOR gate IN SELECT * FROM {call} LOOP
-        gate.page_key := gate.page_key || ''.'' || bucket;
+        gate.page_key := gate.page_key || '.' || bucket;
         gates := gates || gate;
-    END LOOP;',
-    'RETURN QUERY
-    SELECT g.* FROM unnest(gates) AS g, LATERAL (SELECT string_to_array(g.page_key, ''.'')::bigint[]) AS k (part)
-    ORDER BY k.part[1], k.part[3], k.part[2] LIMIT max_items;'
+    END LOOP;$$,
+    $$RETURN QUERY
+    SELECT g.* FROM unnest(gates) AS g, LATERAL (SELECT string_to_array(g.page_key, '.')::bigint[]) AS k (part)
+    ORDER BY k.part[1], k.part[3], k.part[2] LIMIT max_items;$$
 );
 
 INSERT INTO wfresume.routes (route, enough, step) VALUES (
     'define', 'NOT answered',
-    'IF bucket = 0 THEN
-        PERFORM pg_advisory_xact_lock(hashtext(''wfresume_router''), hashtext(workflow));
+    $$IF bucket = 0 THEN
+        PERFORM pg_advisory_xact_lock(hashtext('wfresume_router'), hashtext(workflow));
         answer := {call};
     ELSE
         PERFORM wfresume_router.copy_versions(bucket, workflow);
-    END IF;'
+    END IF;$$
 );
 
 -- A proxy cannot CALL, but every sweep commits on its shard anyway.
 INSERT INTO wfresume.routes (route, buckets, tolerant, variables, step) VALUES (
     'maintain', 'wfresume_router.shards(shuffled => true)', true,
     'batch CONSTANT int := 500; stop_at timestamptz := clock_timestamp() + budget;',
-    'IF (budget > ''0'') IS NOT TRUE THEN
-        RAISE ''invalid argument "budget" of wf_maintain'' USING ERRCODE = ''PT422'',
-            DETAIL = ''It must be longer than zero.'', HINT = ''Pass an interval such as ''''30 seconds''''.'';
+    $$IF (budget > '0') IS NOT TRUE THEN
+        RAISE 'invalid argument "budget" of wf_maintain' USING ERRCODE = 'PT422',
+            DETAIL = 'It must be longer than zero.', HINT = 'Pass an interval such as ''30 seconds''.';
     END IF;
     PERFORM wfresume_router.wf_alert_orphans({envelope}, orphans_after);
     LOOP
         EXIT WHEN greatest(
             wfresume_router.wf_expire({envelope}, batch), wfresume_router.wf_tick({envelope}, batch)
         ) < batch OR clock_timestamp() >= stop_at;
-    END LOOP;'
+    END LOOP;$$
 );
 

@@ -13,8 +13,9 @@ INSERT INTO wfresume.exceptions (object, route) VALUES
 ('wf_unschedule', 'all, summed'),
 ('wf_grants', 'all, distinct'),
 ('wf_watches', 'all, distinct'),
-('wf_health', 'all'),
-('wf_stats', 'all');
+('wf_health', 'health'),
+('wf_stats', 'stats'),
+('wf_diagram', 'diagram');
 
 INSERT INTO wfresume.exceptions (object, route, refusal) VALUES
 ('wf_take_notices', 'refused', 'The shard would delete the notices before the caller had sent them.'),
