@@ -1,7 +1,7 @@
 -- The routes of the reports, whose rows are merged so that each means what it does on one server.
 
 INSERT INTO wfresume.routes (route, tolerant, variables, step, finish) VALUES (
-    'health', true, $$checks jsonb := '[]';$$,
+    'health', true, $$checks jsonb := jsonb_build_array();$$,
     $$checks := checks || (
         SELECT jsonb_agg(to_jsonb(h) || jsonb_build_object('shard', bucket))
         FROM {call} WITH ORDINALITY AS h);$$,
@@ -28,14 +28,15 @@ SELECT
     GROUP BY s.tenant, s.workflow, s.stage, s.situation;$$
 FROM wfresume.routes WHERE route = 'all, distinct';
 
+-- The shard is asked first, so that a missing duty or workflow is refused as on one server.
 INSERT INTO wfresume.routes (route, buckets, step)
 SELECT
     'diagram', buckets,
-    $$IF ref IS NULL THEN
+    $${pass on}
+    IF ref IS NULL THEN
         RAISE 'wf_diagram needs a ref through the router' USING ERRCODE = '0A000',
             DETAIL = 'A drawing of the workflow would have the counts of one shard only.',
             HINT = 'Name an item, draw the workflow on a shard, or read the counts from wf_stats.';
-    END IF;
-    {pass on}$$
+    END IF;$$
 FROM wfresume.routes WHERE route = 'item';
 

@@ -11,7 +11,7 @@ from typing import Any, Iterator
 
 SUPPORT = Path(__file__).resolve().parents[1] / "support"
 if "WFRESUME_SCRATCH" not in os.environ:
-    os.execv(SUPPORT / "with-server", [SUPPORT / "with-server", sys.executable, "-B", *sys.argv])
+    os.execl(SUPPORT / "with-server", SUPPORT / "with-server", sys.executable, "-B", *sys.argv)
 sys.path.insert(0, str(SUPPORT))
 
 from fleet import GATE, TASK, Fleet, define, rows  # noqa: E402

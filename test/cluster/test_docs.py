@@ -8,6 +8,7 @@ extension is already there, unless the page creates it.
   widths, tokens, keys and times. Without one, the example only has to raise no error.
 - `<!-- not run: REASON -->` on the line before a block leaves it out.
 - A comment whose first line is `<!-- setup` holds SQL that runs but is not shown.
+- `<!-- needs: EXTENSION -->` on a line of its own skips a page's examples where that is missing.
 
 To rewrite the output blocks of one page that differ, or are still empty:
 
@@ -45,8 +46,14 @@ MASKS = [
     (r" +", " "),
     (r"(?m)^ | $", ""),
 ]
+NEEDS = re.compile(r"^<!-- needs: (\w+) -->$", re.MULTILINE)
+NAMES = [str(page.relative_to(ROOT)) for page in PAGES]
+RUNNABLE = [
+    pytest.param(page, marks=pytest.mark.needs(*NEEDS.findall(page.read_text(encoding="utf-8"))))
+    for page in PAGES
+]
 
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+every_page = pytest.mark.parametrize("page", PAGES, ids=NAMES)
 
 
 def masked(output: str) -> str:
@@ -94,7 +101,7 @@ def empty_db(cluster: Cluster) -> Iterator[Database]:
         admin.query(sql.SQL("DROP OWNED BY {0}; DROP ROLE {0}").format(sql.Identifier(role)))
 
 
-@every_page
+@pytest.mark.parametrize("page", RUNNABLE, ids=NAMES)
 def test_examples_print_what_the_page_shows(page: Path, empty_db: Database) -> None:
     text = original = page.read_text(encoding="utf-8")
     examples = [example for example in EXAMPLE.finditer(text) if not example["not_run"]]

@@ -10,8 +10,8 @@ pytest_plugins = ["fleet"]
 pytestmark = pytest.mark.needs("plproxy")
 
 AGED = """
-    SELECT wf_import('change', 'r' || n, CASE WHEN n <= 12 THEN 'build' ELSE 'review' END, '{}', 'old',
-        since => now() - n * interval '1 day')
+    SELECT wf_import('change', 'r' || n, CASE WHEN n <= 12 THEN 'build' ELSE 'review' END,
+        '{}', 'old', since => now() - n * interval '1 day')
     FROM generate_series(1, 30) AS n
 """
 SPOIL = "SELECT wf_fail(lease_token, 'broken', false) FROM wf_claim('builders', 'w', 9)"
