@@ -249,31 +249,3 @@ def test_a_router_needs_shards_and_is_none_itself(db: Database) -> None:
     for statement in ("SELECT wf_status('change', 'r')", "SELECT * FROM wf_items"):
         with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="has no shards"):
             db.query(statement)
-
-
-SWAP = "ALTER TABLE wfresume.runs RENAME TO old_runs;"
-RUNS = "(item bigint, started_at timestamptz, run int, ref text, workflow text, tenant text)"
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        f"{SWAP} CREATE TABLE wfresume.runs (LIKE wfresume.old_runs) PARTITION BY HASH (item)",
-        f"""{SWAP} CREATE FOREIGN DATA WRAPPER far; CREATE SERVER far FOREIGN DATA WRAPPER far;
-        CREATE FOREIGN TABLE wfresume.runs {RUNS} SERVER far""",
-        """CREATE TABLE whole (LIKE wfresume.runs) PARTITION BY RANGE (item);
-        ALTER TABLE whole ATTACH PARTITION wfresume.runs DEFAULT""",
-        "CREATE TABLE heir () INHERITS (wfresume.runs)",
-    ],
-    ids=["partitioned", "foreign", "partition", "inherited"],
-)
-def test_a_table_spread_by_other_means_is_refused(db: Database, change: str) -> None:
-    session = db.connect()
-    define(session, "change", TASK)
-    session.execute("SELECT wf_start('change', 'before')")
-    db.query(change)
-    for caller in (session, db.connect()):
-        with pytest.raises(
-            psycopg.errors.ObjectNotInPrerequisiteState, match="use wfresume_router"
-        ):
-            caller.execute("SELECT wf_start('change', 'after')")

@@ -26,7 +26,7 @@ def test_one_server_down_stops_only_its_own_items(fleet: Fleet) -> None:
     claim = "SELECT lease_token FROM wf_claim('builders', 'w', workflow => 'change', ref => %s)"
     [(token,)] = rows(fleet.session, claim, down)
     warnings: set[str] = set()
-    fleet.session.add_notice_handler(lambda notice: warnings.add(notice.message_primary))
+    fleet.session.add_notice_handler(lambda notice: warnings.add(str(notice.message_primary)))
 
     fleet.servers[1].stop("immediate")
     # The first call may find its connection broken, and later ones cannot make one.
