@@ -13,11 +13,14 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#define UpdateHeapTuple(table, tid, tuple)                                                         \
+	simple_heap_update(table, tid, tuple, &(TU_UpdateIndexes){0})
 #define GucExtraAlloc(size) guc_malloc(LOG, size)
 #define ParseQualifiedName(string) stringToQualifiedNameList(string, NULL)
 #define MayExecute(function, role)                                                                 \
 	(object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK)
 #else
+#define UpdateHeapTuple simple_heap_update
 #define GucExtraAlloc(size) malloc(size)
 #define ParseQualifiedName(string) stringToQualifiedNameList(string)
 #define MayExecute(function, role) (pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK)

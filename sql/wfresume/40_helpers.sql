@@ -37,7 +37,7 @@ COMMENT ON FUNCTION wfresume.describe IS 'An item''s situation, owner, reason or
 CREATE FUNCTION wfresume.read_journal(entries text, last_seq int) RETURNS TABLE (
     seq int, at timestamptz, event text, stage text, outcome text, actor text, db_role text,
     source text, note text, record_version text, effect_key text, external_id text,
-    has_payload boolean
+    has_payload boolean, inline_payload text
 )
 AS 'MODULE_PATHNAME', 'wf_read_journal' LANGUAGE c IMMUTABLE STRICT ROWS 5;
 COMMENT ON FUNCTION wfresume.read_journal IS 'The events on one page of a journal.';

@@ -53,7 +53,7 @@ CREATE VIEW wfresume.events AS
 SELECT
     page.item, e.seq, e.at, e.event, e.stage, e.outcome, e.actor, e.db_role, e.source, e.note,
     e.record_version, e.effect_key, e.external_id,
-    CASE WHEN e.has_payload THEN page.payload END AS payload
+    CASE WHEN e.has_payload THEN page.payload ELSE e.inline_payload::jsonb END AS payload
 FROM (
     SELECT h.item, h.seq, h.entries, h.payload FROM wfresume.history AS h
     UNION ALL

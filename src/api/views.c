@@ -87,7 +87,8 @@ wf_read_journal(PG_FUNCTION_ARGS)
 					  TextCell(entry->outcome), TextCell(entry->actor), TextCell(entry->db_role),
 					  TextCell(SourceName(entry->source)), TextCell(entry->note),
 					  TextCell(entry->record_version), TextCell(entry->effect_key),
-					  TextCell(entry->external_id), VALUE(BoolGetDatum(entry->has_payload))));
+					  TextCell(entry->external_id), VALUE(BoolGetDatum(entry->has_payload)),
+					  TextCell(entry->inline_payload)));
 	}
 	return 0;
 }

@@ -128,7 +128,7 @@ PinBefore(WorkItem *item, const Stage *stage)
 	const Stage *gate = FirstPinnedGateBefore(item->definition, stage->no);
 
 	item->pin = 0;
-	if (gate != NULL)
+	if (gate != NULL && !LeadsToGate(item, stage->no, gate->no))
 		PinAtGate(item, gate);
 }
 

@@ -4,15 +4,18 @@
  * A row and an index entry for each event would cost more than all else that a call writes, so
  * events are lines of a page. A line is the letters of its event and source, then fields, each a
  * tab, a letter and text. Role, record version and stage are written only when they differ from the
- * line before, and time as the microseconds since it. It is text so that dumps convert its
- * encoding.
+ * event before, and time as the microseconds since it. The newest line comes first, since WAL
+ * leaves out the unchanged end of a row. It is text so that dumps convert its encoding.
  */
 #include "model/journal.h"
+
+#include "lib/stringinfo.h"
 
 #include "util/names.h"
 
 #define FIELD_TIME 't'
 #define FIELD_PAYLOAD 'p'
+#define FIELD_INLINE_PAYLOAD 'j'
 #define FIELD_ROLE 'r'
 #define FIELD_VERSION 'v'
 #define FIELD_STAGE 's'
@@ -86,9 +89,8 @@ WriteChange(StringInfo page, char field, const char *old, const char *new)
 		WriteField(page, field, new != NULL ? new : "");
 }
 
-/* The previous entry is the page's last, and all zeros for an empty page. */
-void
-WriteEntry(StringInfo page, const Entry *entry, const Entry *previous)
+static void
+WriteLine(StringInfo page, const Entry *entry, const Entry *previous)
 {
 	appendStringInfoCharMacro(page, (char) entry->event);
 	appendStringInfoCharMacro(page, (char) entry->source);
@@ -107,8 +109,22 @@ WriteEntry(StringInfo page, const Entry *entry, const Entry *previous)
 	WriteField(page, FIELD_NOTE, entry->note);
 	WriteField(page, FIELD_EFFECT_KEY, entry->effect_key);
 	WriteField(page, FIELD_EXTERNAL_ID, entry->external_id);
+	WriteField(page, FIELD_INLINE_PAYLOAD, entry->inline_payload);
 	WriteField(page, FIELD_PAYLOAD, entry->has_payload ? "" : NULL);
 	appendStringInfoCharMacro(page, '\n');
+}
+
+/* The previous entry is the page's newest. An empty page is NULL, and its entry all zeros. */
+char *
+WithEntry(const char *page, const Entry *entry, const Entry *previous)
+{
+	StringInfoData longer;
+
+	initStringInfo(&longer);
+	WriteLine(&longer, entry, previous);
+	if (page != NULL)
+		appendStringInfoString(&longer, page);
+	return longer.data;
 }
 
 static char *
@@ -132,18 +148,21 @@ Unescape(const char *text, size_t length)
 	return plain;
 }
 
+/* Without details, reads only what the next entry is written against. */
 static void
-ReadField(Entry *entry, char field, const char *text, size_t length)
+ReadField(Entry *entry, char field, const char *text, size_t length, bool with_details)
 {
-	const char **place = field == FIELD_ROLE		  ? &entry->db_role
-						 : field == FIELD_VERSION	  ? &entry->record_version
-						 : field == FIELD_STAGE		  ? &entry->stage
-						 : field == FIELD_OUTCOME	  ? &entry->outcome
-						 : field == FIELD_ACTOR		  ? &entry->actor
-						 : field == FIELD_NOTE		  ? &entry->note
-						 : field == FIELD_EFFECT_KEY  ? &entry->effect_key
-						 : field == FIELD_EXTERNAL_ID ? &entry->external_id
-													  : NULL;
+	const char **place = field == FIELD_ROLE			 ? &entry->db_role
+						 : field == FIELD_VERSION		 ? &entry->record_version
+						 : field == FIELD_STAGE			 ? &entry->stage
+						 : !with_details				 ? NULL
+						 : field == FIELD_OUTCOME		 ? &entry->outcome
+						 : field == FIELD_ACTOR			 ? &entry->actor
+						 : field == FIELD_NOTE			 ? &entry->note
+						 : field == FIELD_EFFECT_KEY	 ? &entry->effect_key
+						 : field == FIELD_EXTERNAL_ID	 ? &entry->external_id
+						 : field == FIELD_INLINE_PAYLOAD ? &entry->inline_payload
+														 : NULL;
 
 	if (field == FIELD_TIME)
 		entry->at += strtoll(text, NULL, 10);
@@ -153,42 +172,56 @@ ReadField(Entry *entry, char field, const char *text, size_t length)
 		*place = length > 0 ? Unescape(text, length) : NULL;
 }
 
-/* Turns the entry of the line before into this line's, and moves past the line. False at the end.
- */
-bool
-ReadEntry(const char **page, Entry *entry)
+/* Turns the entry before into that of the line that stops at the end, and returns its start. */
+static const char *
+ReadLine(const char *page, const char *end, Entry *entry, bool with_details)
 {
-	const char *line = *page;
+	const char *line = end - 1;
 
-	if (line == NULL || line[0] == '\0' || line[1] == '\0')
-		return false;
+	while (line > page && line[-1] != '\n')
+		line--;
+	if (end - line < 3 || end[-1] != '\n' || (line[2] != '\t' && line[2] != '\n'))
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("a page of history is damaged"));
 	*entry = (Entry){.event = (unsigned char) line[0],
 					 .source = (unsigned char) line[1],
 					 .at = entry->at,
 					 .db_role = entry->db_role,
 					 .record_version = entry->record_version,
 					 .stage = entry->stage};
-	for (line += 2; line[0] == '\t' && line[1] != '\0';)
+	for (const char *field = line + 2; field[0] == '\t' && field[1] != '\n';)
 	{
-		size_t length = strcspn(line + 2, "\t\n");
+		size_t length = strcspn(field + 2, "\t\n");
 
-		ReadField(entry, line[1], line + 2, length);
-		line += 2 + length;
+		ReadField(entry, field[1], field + 2, length, with_details);
+		field += 2 + length;
 	}
-	if (*line != '\n')
-		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("a page of history is damaged"));
-	*page = line + 1;
-	return true;
+	return line;
 }
 
+/* As much of it as WithEntry needs. */
+Entry
+NewestEntry(const char *page)
+{
+	Entry entry = {0};
+
+	for (const char *end = page != NULL ? page + strlen(page) : NULL; end != page;)
+		end = ReadLine(page, end, &entry, false);
+	return entry;
+}
+
+/* Oldest first. */
 List *
 ReadPage(const char *page, int last_seq)
 {
+	Entry entry = {0};
 	List *entries = NIL;
 	ListCell *cell;
 
-	for (Entry entry = {0}; ReadEntry(&page, &entry);)
+	for (const char *end = page != NULL ? page + strlen(page) : NULL; end != page;)
+	{
+		end = ReadLine(page, end, &entry, true);
 		entries = lappend(entries, memcpy(palloc(sizeof(Entry)), &entry, sizeof(Entry)));
+	}
 	foreach(cell, entries)
 		((Entry *) lfirst(cell))->seq =
 			last_seq - list_length(entries) + foreach_current_index(cell) + 1;

@@ -3,8 +3,6 @@
 
 #include "wfresume.h"
 
-#include "lib/stringinfo.h"
-
 /* The letters of events and sources are a storage format. */
 typedef enum Event
 {
@@ -55,7 +53,8 @@ typedef struct Entry
 	const char *note;
 	const char *effect_key;
 	const char *external_id;
-	bool has_payload;
+	const char *inline_payload; /* as JSON text */
+	bool has_payload;			/* that of its page */
 
 	/* Written only when they differ from the entry before. */
 	TimestampTz at;
@@ -66,8 +65,8 @@ typedef struct Entry
 	int seq; /* not written: a page knows the number of its last entry */
 } Entry;
 
-extern void WriteEntry(StringInfo page, const Entry *entry, const Entry *previous);
-extern bool ReadEntry(const char **page, Entry *entry);
+extern char *WithEntry(const char *page, const Entry *entry, const Entry *previous);
+extern Entry NewestEntry(const char *page);
 extern List *ReadPage(const char *page, int last_seq);
 extern const char *EventName(Event event);
 extern const char *SourceName(Source source);

@@ -113,22 +113,20 @@ EncodeField(const Column *column, const void *field, Datum *value)
 	return *value != 0;
 }
 
+/* Columns that the library does not know are left as they are. */
 void
-EncodeRow(TableId table, const Row *row, TupleTableSlot *slot)
+EncodeRow(TableId table, const Row *row, Datum *values, bool *nulls)
 {
 	const TableSpec *spec = &Tables[table];
 	const int16 *places = Layouts[table].places;
-	TupleDesc columns = slot->tts_tupleDescriptor;
 
-	ExecClearTuple(slot);
-	/* Columns that a DBA has added keep their values. */
-	if (row->tuple != NULL && columns->natts > spec->column_count)
-		heap_deform_tuple(row->tuple, columns, slot->tts_values, slot->tts_isnull);
-	else
-		memset(slot->tts_isnull, true, columns->natts);
 	for (int i = 0; i < spec->column_count; i++)
-		slot->tts_isnull[places[i]] =
-			!EncodeField(&spec->columns[i], (const char *) row + spec->columns[i].offset,
-						 &slot->tts_values[places[i]]);
-	ExecStoreVirtualTuple(slot);
+	{
+		const Column *column = &spec->columns[i];
+
+		nulls[places[i]] =
+			!EncodeField(column, (const char *) row + column->offset, &values[places[i]]);
+		if (nulls[places[i]] && column->required)
+			elog(ERROR, "column %s of wfresume.%s has no value", column->name, spec->name);
+	}
 }

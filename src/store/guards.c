@@ -1,13 +1,13 @@
 /* The triggers that guard the tables against mistakes by any role. */
-#include "store/schema.h"
+#include "store/session.h"
 
+#include "access/htup_details.h"
 #include "commands/trigger.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
 
 #include "compat.h"
-#include "store/store.h"
 
 SQL_FUNCTION(wf_refuse_write);
 SQL_FUNCTION(wf_check_transition);
@@ -47,7 +47,7 @@ wf_refuse_write(PG_FUNCTION_ARGS)
 }
 
 static Datum
-ColumnOf(TupleTableSlot *slot, size_t offset)
+ColumnOf(HeapTuple tuple, TupleDesc columns, size_t offset)
 {
 	int column = 0;
 	bool is_null;
@@ -55,34 +55,26 @@ ColumnOf(TupleTableSlot *slot, size_t offset)
 	while (Tables[TABLE_ITEMS].columns[column].offset != offset)
 		column++;
 
-	Datum value = slot_getattr(slot, Layouts[TABLE_ITEMS].places[column] + 1, &is_null);
+	Datum value = heap_getattr(tuple, Layouts[TABLE_ITEMS].places[column] + 1, columns, &is_null);
 
 	return is_null ? 0 : value;
 }
 
-#define OLD(field) ColumnOf(trigger->tg_trigslot, offsetof(WorkItem, field))
-#define NEW(field) ColumnOf(trigger->tg_newslot, offsetof(WorkItem, field))
+#define OLD(field) ColumnOf(old, columns, offsetof(WorkItem, field))
+#define NEW(field) ColumnOf(new, columns, offsetof(WorkItem, field))
 
 /* One update may stand for several transitions, which the engine traced as it made them. */
-Datum
-wf_check_transition(PG_FUNCTION_ARGS)
+void
+CheckTransition(const WorkItem *item, TupleDesc columns, HeapTuple old, HeapTuple new)
 {
-	TriggerData *trigger = TriggerOf(fcinfo);
-	const WorkItem *item = ItemBeingUpdated();
-
-	if (item == NULL || !TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ||
-		!TRIGGER_FIRED_FOR_ROW(trigger->tg_event) ||
-		RelationGetRelid(trigger->tg_relation) != Layouts[TABLE_ITEMS].relid ||
-		!ItemPointerEquals(&trigger->tg_trigslot->tts_tid, (ItemPointer) &item->row.tid))
-		RefuseHandWrite(trigger->tg_relation);
-
+	Datum stage = NEW(stage);
 	const char *fault = NULL;
 
 	if ((Situation) DatumGetInt16(OLD(state)) != item->stored_state ||
 		(Situation) DatumGetInt16(NEW(state)) != item->traced_state)
 		fault = "Its state would change without a transition.";
-	else if (DatumGetInt16(NEW(stage_no)) != item->stage_no || NEW(stage) == 0 ||
-			 strcmp(TextDatumGetCString(NEW(stage)), item->stage) != 0 ||
+	else if (DatumGetInt16(NEW(stage_no)) != item->stage_no || stage == 0 ||
+			 strcmp(TextDatumGetCString(stage), item->stage) != 0 ||
 			 (DatumGetInt16(OLD(stage_no)) != item->stage_no && !item->moved_by_controller))
 		fault = "Its stage would change outside the controller.";
 	else if (DatumGetInt32(NEW(seq)) < DatumGetInt32(OLD(seq)))
@@ -90,5 +82,20 @@ wf_check_transition(PG_FUNCTION_ARGS)
 	if (fault != NULL)
 		Refuse(PT403_FORBIDDEN, "an item can change only along wf_transitions",
 			   "Look for a trigger that changes rows of wfresume.items.", "%s", fault);
+}
+
+Datum
+wf_check_transition(PG_FUNCTION_ARGS)
+{
+	TriggerData *trigger = TriggerOf(fcinfo);
+	const WorkItem *item = CurrentSession != NULL ? CurrentSession->updating : NULL;
+
+	if (item == NULL || !TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ||
+		!TRIGGER_FIRED_FOR_ROW(trigger->tg_event) ||
+		RelationGetRelid(trigger->tg_relation) != Layouts[TABLE_ITEMS].relid ||
+		!ItemPointerEquals(&trigger->tg_trigslot->tts_tid, (ItemPointer) &item->row.tid))
+		RefuseHandWrite(trigger->tg_relation);
+	CheckTransition(item, RelationGetDescr(trigger->tg_relation), trigger->tg_trigtuple,
+					trigger->tg_newtuple);
 	return PointerGetDatum(trigger->tg_newtuple);
 }

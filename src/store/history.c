@@ -2,11 +2,12 @@
  * Appending to an item's history, and reading it back.
  *
  * The open page of the journal rides in the item's row, which each call rewrites anyway. A page is
- * closed, into a row of the history table, by an event with a payload or when it grows long.
+ * closed, into a row of the history table, by an event with a large payload or when it grows long.
  */
 #include "store/history.h"
 
-#define OPEN_PAGE_BYTES 240
+#define OPEN_PAGE_BYTES 480
+#define INLINE_PAYLOAD_BYTES 160
 
 const char *
 CurrentRoleName(void)
@@ -15,53 +16,55 @@ CurrentRoleName(void)
 }
 
 static void
-ClosePage(WorkItem *item)
+ClosePage(WorkItem *item, const Jsonb *payload)
 {
 	HistoryRow *page = palloc(sizeof(HistoryRow));
 
 	*page = (HistoryRow){.item = item->id,
 						 .seq = item->seq,
 						 .entries = item->journal,
-						 .payload = item->page_payload};
+						 .payload = PointerGetDatum(payload)};
 	item->closed_pages = lappend(item->closed_pages, page);
 	item->journal = NULL;
-	item->open_page.data = NULL;
-	item->page_payload = 0;
+	item->last_entry = (Entry){0};
+}
+
+/* NULL unless it is small, as text too: a short number can have thousands of digits. */
+static const char *
+InlinePayload(const Jsonb *payload)
+{
+	if (payload == NULL || VARSIZE(payload) > INLINE_PAYLOAD_BYTES)
+		return NULL;
+
+	const char *text =
+		JsonbToCString(NULL, (JsonbContainer *) &payload->root, INLINE_PAYLOAD_BYTES);
+
+	return strlen(text) <= INLINE_PAYLOAD_BYTES ? text : NULL;
 }
 
 int
 AppendEntry(WorkItem *item, Entry entry, const Jsonb *payload)
 {
-	if (payload != NULL && item->page_payload != 0)
-		ClosePage(item);
-
-	if (item->open_page.data == NULL)
-	{
-		const char *page = item->journal;
-
-		initStringInfo(&item->open_page);
-		appendStringInfoString(&item->open_page, page != NULL ? page : "");
-		item->last_entry = (Entry){0};
-		while (ReadEntry(&page, &item->last_entry))
-			;
-	}
+	if (item->last_entry.event == 0)
+		item->last_entry = NewestEntry(item->journal);
 	if (item->db_role == NULL)
 		item->db_role = CurrentRoleName();
 	entry.at = item->now;
 	entry.db_role = item->db_role;
 	entry.record_version = item->record_version;
-	entry.has_payload = payload != NULL;
+	entry.inline_payload = InlinePayload(payload);
+	entry.has_payload = payload != NULL && entry.inline_payload == NULL;
 	if (entry.stage == NULL)
 		entry.stage = item->stage;
 	if (entry.source == 0)
 		entry.source = SOURCE_SYSTEM;
-	WriteEntry(&item->open_page, &entry, &item->last_entry);
-	item->journal = item->open_page.data;
+	item->journal = WithEntry(item->journal, &entry, &item->last_entry);
 	item->last_entry = entry;
-	if (payload != NULL)
-		item->page_payload = PointerGetDatum(payload);
 	item->is_changed = true;
-	return ++item->seq;
+	item->seq++;
+	if (entry.has_payload || strlen(item->journal) > OPEN_PAGE_BYTES)
+		ClosePage(item, entry.has_payload ? payload : NULL);
+	return item->seq;
 }
 
 void
@@ -69,9 +72,6 @@ WriteClosedPages(WorkItem *item)
 {
 	ListCell *cell;
 
-	if (item->page_payload != 0 ||
-		(item->open_page.data != NULL && item->open_page.len > OPEN_PAGE_BYTES))
-		ClosePage(item);
 	foreach(cell, item->closed_pages)
 		InsertRow(TABLE_HISTORY, lfirst(cell));
 	item->closed_pages = NIL;

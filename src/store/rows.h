@@ -169,10 +169,8 @@ typedef struct WorkItem
 	const Stage *next_work; /* of a decided item: where a worker will next be needed */
 	List *seats;
 	TimestampTz seats_deadline;
-	StringInfoData open_page;
 	const char *db_role;
-	Entry last_entry;
-	Datum page_payload;
+	Entry last_entry; /* of the open page, once it has been read */
 	List *closed_pages;
 } WorkItem;
 

@@ -2,6 +2,7 @@
 #include "store/session.h"
 
 #include "access/genam.h"
+#include "access/heapam.h"
 #include "access/tableam.h"
 #include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
@@ -177,6 +178,9 @@ FetchRowAt(TableId table, ItemPointerData tid, void *row)
 		return false;
 	if (!table_tuple_fetch_row_version(relation, &tid, SessionSnapshot(), slot))
 		return false;
+	/* An index scan would have done so, and it makes room for the row's next version. */
+	if (!OnlyReading() && Layouts[table].is_as_installed)
+		heap_page_prune_opt(relation, ((BufferHeapTupleTableSlot *) slot)->buffer);
 	TakeRow(table, slot, row);
 	return true;
 }

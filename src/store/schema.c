@@ -5,8 +5,10 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/sequence.h"
 #include "storage/lmgr.h"
@@ -116,6 +118,43 @@ FindColumns(const TableSpec *spec, Layout *layout)
 	}
 }
 
+static bool
+HasTriggerCalling(Relation relation, const char *function)
+{
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+		if (strcmp(get_func_name(relation->trigdesc->triggers[i].tgfoid), function) == 0)
+			return true;
+	return false;
+}
+
+static bool
+IsAsInstalled(TableId table, Relation relation)
+{
+	const TableSpec *spec = &Tables[table];
+	TupleDesc columns = RelationGetDescr(relation);
+
+	if (relation->rd_rel->relam != HEAP_TABLE_AM_OID || relation->rd_rel->relchecks > 0 ||
+		columns->natts != spec->column_count ||
+		list_length(RelationGetIndexList(relation)) != IndexCount(table))
+		return false;
+	for (int i = 0; i < spec->column_count; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, Layouts[table].places[i]);
+
+		if (column->attgenerated || (column->attnotnull && !spec->columns[i].required))
+			return false;
+	}
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &relation->trigdesc->triggers[i];
+
+		if (TRIGGER_FOR_ROW(trigger->tgtype) &&
+			strcmp(trigger->tgname, "~wf_check_transition") != 0)
+			return false;
+	}
+	return true;
+}
+
 static Relation
 ResolveTable(TableId table, LOCKMODE mode)
 {
@@ -128,21 +167,26 @@ ResolveTable(TableId table, LOCKMODE mode)
 	uint64 generation = layout->generation;
 	Relation relation = table_open(layout->relid, NoLock);
 
-	/* Direct access would miss the rows of partitions, inheritors, foreign servers and shards. */
+	/*
+	 * Direct access would miss the rows of partitions, inheritors, foreign servers and shards.
+	 * Citus gives this trigger to each table that it distributes.
+	 */
 	if (relation->rd_rel->relkind != RELKIND_RELATION || relation->rd_rel->relispartition ||
-		find_inheritance_children(layout->relid, NoLock) != NIL || has_superclass(layout->relid))
+		find_inheritance_children(layout->relid, NoLock) != NIL || has_superclass(layout->relid) ||
+		HasTriggerCalling(relation, "citus_truncate_trigger"))
 		RefuseSchema(
-			"wfresume.%s is foreign, partitioned, inherited or otherwise not a plain table. "
+			"wfresume.%s is foreign, partitioned, distributed or otherwise not a plain table. "
 			"To spread items over servers, use wfresume_router.",
 			spec->name);
 	FindColumns(spec, layout);
-	for (int i = 0; i < INDEX_COUNT && spec->indexes[i] != NULL; i++)
+	for (int i = 0; i < IndexCount(table); i++)
 	{
 		layout->indexes[i] = FindRelation(spec->indexes[i]);
 		if (!list_member_oid(RelationGetIndexList(relation), layout->indexes[i]) ||
 			!get_index_isvalid(layout->indexes[i]))
 			RefuseSchema("wfresume.%s is not a valid index of %s.", spec->indexes[i], spec->name);
 	}
+	layout->is_as_installed = IsAsInstalled(table, relation);
 	memset(layout->operators, 0, sizeof(layout->operators));
 	if (table == TABLE_RUNS)
 		ItemSequence = FindRelation("item_ids");

@@ -52,6 +52,7 @@ typedef struct Layout
 	Oid relid;
 	uint64 generation;
 	uint64 resolved_at;
+	bool is_as_installed; /* nobody has added a column, constraint, index or row trigger */
 	int16 places[MAX_COLUMNS];
 	Oid indexes[INDEX_COUNT];
 	FmgrInfo operators[INDEX_COUNT][MAX_KEYS][BTMaxStrategyNumber];
@@ -60,9 +61,11 @@ typedef struct Layout
 extern const TableSpec Tables[];
 extern Layout Layouts[];
 
+#define IndexCount(table) (Tables[table].indexes[SECOND_INDEX] != NULL ? 2 : 1)
+
 /* schema.c */
 extern Relation OpenTable(TableId table, LOCKMODE mode);
 
 /* codec.c */
 extern void DecodeRow(TableId table, TupleDesc columns, HeapTuple tuple, Row *row);
-extern void EncodeRow(TableId table, const Row *row, TupleTableSlot *slot);
+extern void EncodeRow(TableId table, const Row *row, Datum *values, bool *nulls);

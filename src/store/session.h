@@ -38,3 +38,9 @@ extern Relation UseIndex(TableId table, IndexId index);
 extern TupleTableSlot *FoundSlot(TableId table);
 extern Snapshot SessionSnapshot(void);
 extern void TakeRow(TableId table, TupleTableSlot *slot, void *row);
+
+/* executor.c */
+extern void WriteThroughExecutor(TableId table, Row *row, CmdType command);
+
+/* guards.c */
+extern void CheckTransition(const WorkItem *item, TupleDesc columns, HeapTuple old, HeapTuple new);

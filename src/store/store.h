@@ -82,5 +82,4 @@ extern void InsertRow(TableId table, void *row);
 extern void UpdateRow(TableId table, void *row);
 extern void DeleteRow(TableId table, void *row);
 extern void DeleteRows(TableId table, RowScan *scan);
-extern const WorkItem *ItemBeingUpdated(void);
 extern void RefuseConcurrentChange(void) __attribute__((noreturn));

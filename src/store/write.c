@@ -1,12 +1,15 @@
 /* Locking and writing rows: the only code that changes the tables. */
 #include "store/session.h"
 
+#include "access/genam.h"
+#include "access/heapam.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "commands/trigger.h"
 #include "executor/executor.h"
 #include "tcop/utility.h"
 #include "utils/snapmgr.h"
+
+#include "compat.h"
 
 void
 RefuseConcurrentChange(void)
@@ -49,81 +52,70 @@ LockRow(TableId table, void *row, LockTupleMode mode, bool wait)
 	return ROW_GONE;
 }
 
-static OpenedTable *
-UseTarget(TableId table)
+static void
+AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, const bool *nulls,
+			  CmdType command)
 {
-	OpenedTable *opened = UseTable(table);
+	Relation index = UseIndex(table, id);
+	Datum keys[INDEX_MAX_KEYS];
+	bool key_nulls[INDEX_MAX_KEYS];
+	/* An item keeps its id, so there is no duplicate to look for. */
+	bool is_same_key = table == TABLE_ITEMS && id == PRIMARY_KEY && command == CMD_UPDATE;
 
-	if (opened->target != NULL)
-		return opened;
+	for (int i = 0; i < index->rd_index->indnatts; i++)
+	{
+		keys[i] = values[index->rd_index->indkey.values[i] - 1];
+		key_nulls[i] = nulls[index->rd_index->indkey.values[i] - 1];
+	}
+	index_insert(index, keys, key_nulls, &tuple->t_self, UseTable(table)->relation,
+				 index->rd_index->indisunique && !is_same_key ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
+				 is_same_key, NULL);
+}
+
+static void
+StoreTuple(TableId table, Row *row, CmdType command)
+{
+	Relation relation = UseTable(table)->relation;
+	Datum values[MAX_COLUMNS];
+	bool nulls[MAX_COLUMNS];
+
+	EncodeRow(table, row, values, nulls);
+
+	HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
+
+	if (table == TABLE_ITEMS && command == CMD_UPDATE)
+		CheckTransition((WorkItem *) row, RelationGetDescr(relation), row->tuple, tuple);
+	if (command == CMD_INSERT)
+		simple_heap_insert(relation, tuple);
+	else
+		UpdateHeapTuple(relation, &row->tid, tuple);
+	for (int id = 0; id < IndexCount(table) && !HeapTupleIsHeapOnly(tuple); id++)
+		AddIndexEntry(table, id, tuple, values, nulls, command);
+	row->tid = tuple->t_self;
+	heap_freetuple(tuple);
+}
+
+/* Setting up the executor costs a third of a write, and a table as installed needs none of it. */
+static void
+WriteRow(TableId table, Row *row, CmdType command)
+{
+	Relation relation = UseTable(table)->relation;
+
 	if (OnlyReading())
 		elog(ERROR, "a session that only reads tried to write");
 	PreventCommandIfReadOnly("a wfresume write");
 	PreventCommandIfParallelMode("a wfresume write");
-
-	MemoryContext caller = MemoryContextSwitchTo(CurrentSession->memory);
-
-	if (CurrentSession->executor == NULL)
-		CurrentSession->executor = CreateExecutorState();
-
-	EState *executor = CurrentSession->executor;
-
-	MemoryContextSwitchTo(executor->es_query_cxt);
-	opened->target = makeNode(ResultRelInfo);
-	InitResultRelInfo(opened->target, opened->relation, 0, NULL, 0);
-	ExecOpenIndices(opened->target, false);
-	executor->es_opened_result_relations =
-		lappend(executor->es_opened_result_relations, opened->target);
-	opened->changed = table_slot_create(opened->relation, &executor->es_tupleTable);
-	MemoryContextSwitchTo(caller);
-	return opened;
-}
-
-/* A BEFORE trigger that returns NULL skips the write in silence, which would lose a decision. */
-static void
-RequireWritten(const OpenedTable *opened, bool written)
-{
-	if (!written)
-		Refuse(PT403_FORBIDDEN, "a trigger cancelled a write to a wfresume table",
-			   "Make the trigger return its row, or make it an AFTER trigger.",
-			   "The table is wfresume.%s.", RelationGetRelationName(opened->relation));
-}
-
-static void
-WriteRow(TableId table, Row *row, CmdType command)
-{
-	OpenedTable *opened = UseTarget(table);
-	EState *executor = CurrentSession->executor;
-	TupleTableSlot *old = FoundSlot(table);
-	TupleTableSlot *changed = opened->changed;
-	/* The row is locked already, so there is never a newer version to check again. */
-	static EPQState no_recheck;
-
-	executor->es_output_cid = GetCurrentCommandId(true);
-	executor->es_snapshot = SnapshotAny;
-	if (command != CMD_DELETE)
-		EncodeRow(table, row, changed);
-	old->tts_tid = row->tid;
-	AfterTriggerBeginQuery();
-	if (command == CMD_INSERT)
-		ExecSimpleRelationInsert(opened->target, executor, changed);
-	else if (command == CMD_UPDATE)
-		ExecSimpleRelationUpdate(opened->target, executor, &no_recheck, old, changed);
-	else
-		ExecSimpleRelationDelete(opened->target, executor, &no_recheck, old);
-	if (command != CMD_DELETE)
+	if (!Layouts[table].is_as_installed)
 	{
-		RequireWritten(opened, ItemPointerIsValid(&changed->tts_tid));
-		row->tid = changed->tts_tid;
-		ExecClearTuple(changed);
+		WriteThroughExecutor(table, row, command);
+		return;
 	}
-	CurrentSession->updating = NULL;
-	AfterTriggerEndQuery(executor);
-	ResetPerTupleExprContext(executor);
+	CheckCmdReplicaIdentity(relation, command);
+	if (command == CMD_DELETE)
+		simple_heap_delete(relation, &row->tid);
+	else
+		StoreTuple(table, row, command);
 	CommandCounterIncrement();
-	if (command == CMD_DELETE && opened->target->ri_TrigDesc != NULL &&
-		opened->target->ri_TrigDesc->trig_delete_before_row)
-		RequireWritten(opened, !FetchRowAt(table, row->tid, palloc(Tables[table].row_size)));
 }
 
 void
@@ -135,7 +127,6 @@ InsertRow(TableId table, void *row)
 void
 UpdateRow(TableId table, void *row)
 {
-	CurrentSession->updating = table == TABLE_ITEMS ? row : NULL;
 	WriteRow(table, row, CMD_UPDATE);
 }
 
@@ -157,10 +148,4 @@ DeleteRows(TableId table, RowScan *scan)
 		heap_freetuple(row->tuple);
 	}
 	EndScan(scan);
-}
-
-const WorkItem *
-ItemBeingUpdated(void)
-{
-	return CurrentSession != NULL ? CurrentSession->updating : NULL;
 }

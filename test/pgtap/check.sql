@@ -131,7 +131,7 @@ CREATE FUNCTION t.repeat_event(ref text, event text) RETURNS void LANGUAGE sql A
         WHERE (SELECT e.event FROM wfresume.read_journal(nullif(line, '') || E'\n', 1) AS e) = $2
     )
 
-    UPDATE wfresume.items SET seq = seq + 1, journal = concat(journal, lines.line, E'\n')
+    UPDATE wfresume.items SET seq = seq + 1, journal = concat(lines.line, E'\n', journal)
     FROM lines WHERE id = t.id($1)
 $$;
 

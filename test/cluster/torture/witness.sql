@@ -37,7 +37,11 @@ CREATE MATERIALIZED VIEW witness.events AS
 SELECT
     r.item, r.workflow, r.ref, r.run, e.seq, e.at, e.event, e.stage, e.outcome, e.actor, e.source,
     e.note, e.effect_key,
-    CASE WHEN e.event = 'started' THEN r.input WHEN e.has_payload THEN page.payload END AS payload,
+    CASE
+        WHEN e.event = 'started' THEN r.input
+        WHEN e.has_payload THEN page.payload
+        ELSE e.inline_payload::jsonb
+    END AS payload,
     count(*) FILTER (WHERE e.event = 'entered') OVER (PARTITION BY r.item ORDER BY e.seq) AS visit
 FROM (
     SELECT item, seq, entries, payload FROM wfresume.history
