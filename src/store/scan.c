@@ -162,6 +162,16 @@ AllRows(RowScan *scan)
 	return rows;
 }
 
+/* As an index scan would have: it makes room on the page for the row's next version. */
+static void
+Prune(Relation relation, BlockNumber block)
+{
+	Buffer buffer = ReadBuffer(relation, block);
+
+	heap_page_prune_opt(relation, buffer);
+	ReleaseBuffer(buffer);
+}
+
 /* The place may have been vacuumed away or used again, so the caller checks what it gets. */
 bool
 FetchRowAt(TableId table, ItemPointerData tid, void *row)
@@ -178,9 +188,8 @@ FetchRowAt(TableId table, ItemPointerData tid, void *row)
 		return false;
 	if (!table_tuple_fetch_row_version(relation, &tid, SessionSnapshot(), slot))
 		return false;
-	/* An index scan would have done so, and it makes room for the row's next version. */
-	if (!OnlyReading() && Layouts[table].is_as_installed)
-		heap_page_prune_opt(relation, ((BufferHeapTupleTableSlot *) slot)->buffer);
 	TakeRow(table, slot, row);
+	if (!OnlyReading() && Layouts[table].is_as_installed)
+		Prune(relation, block);
 	return true;
 }
