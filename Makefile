@@ -50,7 +50,7 @@ test:
 demo:
 	@test/demo
 bench:
-	@test/bench/run
+	@test/bench/run $(BENCH)
 soak:
 	@WFRESUME_SOAK=1 test/support/run $(or $(TESTS),test/cluster)
 coverage sanitize:

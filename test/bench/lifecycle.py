@@ -1,0 +1,39 @@
+"""The reference lifecycle, against the hand-written baseline."""
+
+from functools import partial
+from typing import Iterator
+
+from figures import Figure
+from rig import Bench
+from timing import medians_of_each
+from workload import BASELINE, WFRESUME, Run, System, drive_afresh, in_sets
+
+Side = tuple[System, int, str]
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    length = f"-T{bench.size(3)}"
+
+    def compare(*sides: Side) -> list[Run]:
+        drivers = [
+            partial(drive_afresh, bench, system, length, clients, f"-c synchronous_commit={sync}")
+            for system, clients, sync in sides
+        ]
+        return [Run(*run) for run in medians_of_each(drivers, bench.size(5))]
+
+    ours, theirs, sets = compare(
+        (WFRESUME, 1, "off"), (BASELINE, 1, "off"), (in_sets(100), 1, "off")
+    )
+    yield Figure("1 client", "/s", ours.rate, theirs.rate, at_least=1.5)
+    yield Figure("1 client, 100 items a statement", "/s", sets.rate, theirs.rate, at_least=3)
+    ours, theirs, crowd = compare((WFRESUME, 4, "off"), (BASELINE, 4, "off"), (WFRESUME, 64, "off"))
+    yield Figure("4 clients", "/s", ours.rate, theirs.rate, at_least=1.5)
+    for clients, label in (1, "1 client"), (4, "4 clients"):
+        durable, yardstick = compare((WFRESUME, clients, "on"), (BASELINE, clients, "on"))
+        yield Figure(
+            f"{label}, synchronous commit", "/s", durable.rate, yardstick.rate, at_least=1.1
+        )
+    yield Figure("64 clients, against wfresume at 4", "/s", crowd.rate, ours.rate, at_least=0.7)
+    yield Figure("WAL a lifecycle", "B", ours.wal, at_most=3000)
+    yield Figure("WAL a lifecycle, against the baseline", "B", ours.wal, theirs.wal, at_most=1)
+    yield Figure("Stored a lifecycle, dead rows included", "B", ours.stored, at_most=1200)
