@@ -92,7 +92,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             'it has an open effect away from an effect stage'),
         ('pause', (i.paused_at IS NULL) <> (i.paused_by IS NULL)
             OR (i.paused_by_parent AND i.paused_at IS NULL), 'its pause is half recorded'),
-        ('pause', i.ended AND i.paused_at IS NOT NULL, 'it has ended, but is paused'),
+        ('pause', (i.ended OR i.to_cancel) AND i.paused_at IS NOT NULL,
+            'it has ended or been cancelled, but is paused'),
         ('pin', i.pin IS NOT NULL AND i.type IS NOT NULL AND i.pinned_type IS DISTINCT FROM 'gate',
             'an amendment would take it back to a stage that is not a gate'),
         ('pin', i.sealed AND NOT i.has_acted, 'its record is sealed, but nothing has acted on it')
@@ -114,7 +115,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH placed AS (
         SELECT i.*, coalesce(i.deadline, i.progress_at) AS ready_at, CASE
             WHEN i.ended THEN 'z'
-            WHEN i.paused_at IS NOT NULL AND i.state_name <> 'requested' AND NOT i.to_cancel THEN 'i'
+            WHEN i.paused_at IS NOT NULL AND i.state_name <> 'requested' THEN 'i'
             WHEN i.state_name = 'ready' AND i.function IS NULL THEN 'q'
             WHEN i.state_name IN ('ready', 'running', 'requested', 'decided') THEN 'o'
             -- Whether attempts are left is the C code's to say, and it reads the pause as well.

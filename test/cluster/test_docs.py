@@ -5,7 +5,8 @@ extension is already there, unless the page creates it.
 
 - Blocks fenced as `sql` at the left margin run in order. They may use psql commands.
 - A block fenced as `output` directly after one must match what psql prints, apart from column
-  widths, tokens, keys and times. Without one, the example only has to raise no error.
+  widths, tokens, keys and times. Without one, the example only has to raise no error. A block
+  fenced as `mermaid` counts as output too.
 - `<!-- not run: REASON -->` on the line before a block leaves it out.
 - A comment whose first line is `<!-- setup` holds SQL that runs but is not shown.
 - `<!-- needs: EXTENSION -->` on a line of its own skips a page's examples where that is missing.
@@ -30,7 +31,7 @@ from pages import PAGES, anchors, prose
 EXAMPLE = re.compile(
     r"^<!-- setup\n(?P<setup>.*?)^-->$"
     r"|(?P<not_run>^<!-- not run: [^\n]+ -->\n)?^```sql\n(?P<sql>.*?)^```$"
-    r"(?:\n+```output\n(?P<output>.*?)^```$)?",
+    r"(?:\n+```(?:output|mermaid)\n(?P<output>.*?)^```$)?",
     re.MULTILINE | re.DOTALL,
 )
 PSQL = ["psql", "-Xq", "-v", "VERBOSITY=verbose", "-v", "SHOW_CONTEXT=never", "-P", "footer=off"]
