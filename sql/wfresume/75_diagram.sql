@@ -10,15 +10,20 @@ COMMENT ON TYPE wfresume.edge IS 'The routes from one node of a diagram to anoth
 CREATE FUNCTION wfresume.label_line(line text) RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT regexp_replace(
-        CASE WHEN length(line) > 80 THEN left(line, 77) || '...' ELSE line END, '[\x01-\x20\x7f]+', ' ', 'g')
+        CASE WHEN length(line) > 80 THEN left(line, 77) || '...' ELSE line END,
+        '[\x01-\x20\x7f\u2028\u2029]+', ' ', 'g')
 $$;
 COMMENT ON FUNCTION wfresume.label_line IS 'Text as one short line.';
 
 -- Mermaid reads labels as Markdown and HTML, finds "direction" and "www." anywhere in them, and
 -- uses the degree sign for its own escapes. So only what is known to be inert goes as it is.
+-- Version 11 finds line breaks, formulas and icons even after unescaping: a word joiner splits them.
 CREATE FUNCTION wfresume.mermaid_label(lines text[]) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT '"' || string_agg(replace(escaped, 'direction', 'directio#110;'), '<br>' ORDER BY place) || '"'
+    SELECT '"' || string_agg(
+        regexp_replace(replace(escaped, 'direction', 'directio#110;'),
+            '#92;(?=n)|#36;(?=#36;)|#58;(?=fa)|[\ufb02\u00b6]', '\&#8288;', 'g'),
+        '<br>' ORDER BY place) || '"'
     FROM unnest(lines) WITH ORDINALITY AS l (line, place)
     CROSS JOIN LATERAL (
         SELECT string_agg(CASE
@@ -154,12 +159,17 @@ CREATE FUNCTION wfresume.graph(
                 array_remove(ARRAY[
                     p.place, p.title,
                     concat(coalesce(p.type, 'of another version'), ' to ' || (p.settings ->> 'to')),
-                    'when ' || (p.settings ->> 'when'), p.items || ' live', 'now ' || here.situation
+                    'when ' || (p.settings ->> 'when'), p.items || ' live', 'now ' || here.situation,
+                    CASE WHEN seen.only_skipped THEN 'skipped' END
                 ], NULL) END,
-            CASE WHEN here.place IS NOT NULL THEN 'here'
-                WHEN p.place IN (SELECT place FROM steps WHERE NOT was_skipped) THEN 'visited' END
+            CASE WHEN here.place IS NOT NULL THEN 'here' WHEN NOT seen.only_skipped THEN 'visited' END
         )::wfresume.node
-        FROM places AS p LEFT JOIN here USING (place) ORDER BY p.rank
+        FROM places AS p
+        LEFT JOIN here USING (place)
+        LEFT JOIN (
+            SELECT place, bool_and(was_skipped) AS only_skipped FROM steps GROUP BY place
+        ) AS seen USING (place)
+        ORDER BY p.rank
     ), ARRAY(
         SELECT (tail.id, head.id, l.label, l.is_usual, l.is_taken)::wfresume.edge
         FROM links AS l

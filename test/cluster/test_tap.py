@@ -8,12 +8,17 @@ import pytest
 
 from harness import Cluster, Connection, Database
 
-EVERYTHING = {
+EVERYTHING: dict[str, Any] = {
     "defaults": {"timeout": "2 days"},
     "stages": [
         {"name": "prepare", "type": "task", "function": "post"},
         {"name": "build", "type": "task", "attempts": 1, "on": {"nothing": "@completed"}},
-        {"name": "design", "type": "gate", "approvers": ["$.input.boss"], "on": {"rejected": "fix"}},
+        {
+            "name": "design",
+            "type": "gate",
+            "approvers": ["$.input.boss"],
+            "on": {"rejected": "fix"},
+        },
         {"name": "risk", "type": "gate", "when": "$.results.build.risk > 3", "quorum": 2},
         {"name": "deploy", "type": "effect", "recovery": "lookup"},
         {"name": "pay", "type": "effect"},
@@ -30,7 +35,8 @@ SAMPLE = {"share": 1, "boss": "ann", "at": "2999-01-01T00:00:00Z", "parts": [{},
 SETUP = """
     CREATE TABLE ledger (share int);
     CREATE FUNCTION post(context jsonb) RETURNS jsonb LANGUAGE sql AS $$
-        INSERT INTO ledger VALUES (1 / (context #>> '{input,share}')::int) RETURNING context -> 'ref'
+        INSERT INTO ledger VALUES (1 / (context #>> '{input,share}')::int)
+        RETURNING context -> 'ref'
     $$;
     SELECT wf_define('small', '{"stages": [
         {"name": "approve", "type": "gate", "timeout": "1 day"},
@@ -128,7 +134,9 @@ def test_the_matrix_reaches_all_that_the_audit_lists(suite: Connection) -> None:
         (SELECT count(*) FROM wfresume.notices), (SELECT count(*) FROM wfresume.history))"""
     tap(suite, "wf_travel('1 hour')")
     before = tap(suite, traces)
-    output = tap(suite, "wf_test_matrix('all', %s, %s, tenant => 't')", SAMPLE, {"build": {"risk": 5}})
+    output = tap(
+        suite, "wf_test_matrix('all', %s, %s, tenant => 't')", SAMPLE, {"build": {"risk": 5}}
+    )
     assert unreached(output) == set()
     assert str(len(output.splitlines())) == tap(suite, "count(*)::text FROM wf_audit('all')")
     assert "all: uncertain at deploy resumes as reconcile (worker)" in output
@@ -149,7 +157,7 @@ def test_the_matrix_lists_what_the_samples_do_not_reach(suite: Connection) -> No
 
 
 def test_the_matrix_fails_on_a_loop_that_never_waits(suite: Connection) -> None:
-    spin = {"name": "spin", "type": "task", "function": "post"}
+    spin: dict[str, Any] = {"name": "spin", "type": "task", "function": "post"}
     stages = [{**spin, "on": {"done": "spin", "failed": "@rejected"}}]
     suite.execute("SELECT wf_define('loop', %s)", [json.dumps({"stages": stages})])
     output = tap(suite, "wf_test_matrix('loop', %s)", SAMPLE)
@@ -157,13 +165,17 @@ def test_the_matrix_fails_on_a_loop_that_never_waits(suite: Connection) -> None:
 
 
 def test_the_matrix_runs_a_watched_workflow_on_a_given_row(suite: Connection) -> None:
-    suite.execute("CREATE TABLE bills (id text PRIMARY KEY, big bool); INSERT INTO bills VALUES ('b', true)")
+    suite.execute(
+        "CREATE TABLE bills (id text PRIMARY KEY, big bool); INSERT INTO bills VALUES ('b', true)"
+    )
     suite.execute("SELECT wf_watch('small', 'bills', 'id', '{big}')")
     assert "waiting at extra resumes" in tap(suite, "wf_test_matrix('small', ref => 'b')")
 
 
 def test_the_matrix_skips_the_clock_for_a_role_that_may_not_set_it(suite: Connection) -> None:
-    suite.execute("CREATE ROLE tap_admin; SELECT wf_grant('tap_admin', 'admin'); SET ROLE tap_admin")
+    suite.execute(
+        "CREATE ROLE tap_admin; SELECT wf_grant('tap_admin', 'admin'); SET ROLE tap_admin"
+    )
     assert unreached(tap(suite, "wf_test_matrix('small', %s)", {"big": True})) == {
         "overdue at approve",
         "overdue at extra",

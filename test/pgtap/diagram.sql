@@ -34,7 +34,7 @@ SELECT is(wf_diagram('change'), 'flowchart TD
 
 SELECT t.draws(wf_diagram('change', ref, format), line, description) FROM (VALUES
     ('a', 'mermaid', 's1["build<br>task"]:::visited', 'a stage on the path is marked'),
-    ('a', 'mermaid', 's2{{"risk<br>gate<br>when #36;#46;input.risky #61;#61; true"}}', 'a skipped one is not'),
+    ('a', 'mermaid', 's2{{"risk<br>gate<br>when #36;#46;input.risky #61;#61; true<br>skipped"}}', 'a skipped one says so'),
     ('a', 'mermaid', 's3{{"accept<br>Is it good<br>gate<br>now waiting"}}:::here', 'the position is marked'),
     ('a', 'mermaid', 's1 ==>|"done"| s2', 'a route that was taken is thick'),
     ('a', 'mermaid', 's3 -->|"approved"| s4', 'one that lies ahead is not'),
@@ -57,6 +57,8 @@ FROM (VALUES
     ('a"] --> <b>', 'a#34;#93; #45;#45;#62; #60;b#62;'),
     ('`*a*` _b_ c_d &#1;', '#96;#42;a#42;#96; #95;b#95; c_d #38;#35;1#59;'),
     (E'direction\nLR www.a.b', 'directio#110; LR www#46;a.b'),
+    (U&'one\2028line', 'one line'),
+    ('C:\new $$ fa:fa-car', 'C#58;#92;#8288;new #36;#8288;#36; fa#58;#8288;fa-car'),
     ('Größe 5°', 'Größe 5#176;'),
     (repeat('x', 81), repeat('x', 77) || '#46;#46;#46;')
 ) AS odd (name, label),
