@@ -41,6 +41,9 @@ enum
 
 #define MAX_BACKOFF USECS_PER_HOUR
 
+/* Of a statement_timeout: a sweep stops there, and keeps what it has done. */
+#define SWEEP_SHARE 0.8
+
 /* Stored as NULL. Zero would not do: it is the first instant of the year 2000. */
 #define NO_TIME DT_NOBEGIN
 

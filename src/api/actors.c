@@ -1,6 +1,7 @@
 /* Whom a call acts for. */
 #include "api/call.h"
 
+#include "store/definitions.h"
 #include "util/names.h"
 
 const char *
@@ -14,31 +15,47 @@ ActorArgument(const Call *call, int index)
 	return actor != NULL ? actor : call->scope.caller->name;
 }
 
+/* Children are started in the name of whoever started their parent. */
+static bool
+BarsSelfApproval(const Definition *definition)
+{
+	List *family = list_make1((Definition *) definition);
+
+	for (int i = 0; i < list_length(family); i++)
+	{
+		definition = list_nth(family, i);
+		if (definition->bars_self_approval)
+			return true;
+		for (int no = 0; no < definition->stage_count; no++)
+		{
+			const char *workflow = definition->stages[no].workflow;
+			const Definition *child =
+				workflow != NULL ? FindDefinition(workflow, LATEST_VERSION) : NULL;
+
+			if (child != NULL)
+				family = list_append_unique_ptr(family, (Definition *) child);
+		}
+	}
+	return false;
+}
+
 /* Were the application's own role recorded, the person behind it could approve their own item. */
 const char *
 AuthorArgument(const Call *call, int index, const Definition *definition)
 {
-	if (!IsGiven(call, index) && definition->bars_self_approval && (call->duties & DUTY_ADMIN) == 0)
+	if (!IsGiven(call, index) && (call->duties & DUTY_ADMIN) == 0 && BarsSelfApproval(definition))
 		RefuseArgument(call, index,
 					   "is required, because a gate of this workflow bars self-approval",
 					   "Name the person on whose behalf the application acts.");
 	return ActorArgument(call, index);
 }
 
-/* An approver who sets a role that they are a member of is still the same person. A pool's login is
- * not. */
 Person
 SelfOf(const Call *call)
 {
-	const Caller *self = call->scope.caller;
+	const Caller *self =
+		call->duties & DUTY_APP ? call->scope.caller : SelfIn(call->scope.caller, call->tenant);
 
-	if (self->role != GetSessionUserId() && (call->duties & DUTY_APP) == 0)
-	{
-		const Caller *login = CallerOf(GetSessionUserId());
-
-		if ((login->anywhere & (DUTY_APPROVER | DUTY_ADMIN)) == DUTY_APPROVER)
-			self = login;
-	}
 	return (Person){self->name, self->groups};
 }
 

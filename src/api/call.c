@@ -59,7 +59,8 @@ RunCall(const Rule *rule, FunctionCallInfo fcinfo, Datum (*body)(Call *call))
 	bool skips = (flags & SKIPS_CONFLICTS) && RequiredBool(&call, PG_NARGS() - 2);
 
 	InSession((flags & (RECORDS | MOVES | MAY_RECORD) ? SESSION_WRITES : SESSION_READS) |
-				  (flags & MOVES ? 0 : SESSION_RECORDS_ONLY),
+				  (flags & MOVES ? 0 : SESSION_RECORDS_ONLY) |
+				  (flags & SWEEPS ? SESSION_SWEEPS : 0),
 			  skips ? RunBodySkippingConflicts : RunBody, &call);
 	return call.result;
 }
@@ -68,6 +69,7 @@ RunCall(const Rule *rule, FunctionCallInfo fcinfo, Datum (*body)(Call *call))
 bool
 EnterTenant(Call *call, const char *tenant)
 {
+	call->tenant = tenant;
 	call->duties = DutiesIn(call->scope, tenant);
 	if (call->duties != 0 && (call->duties & call->rule->duties) == 0)
 		RefuseDuty(call->rule, call->scope, tenant);

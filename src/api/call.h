@@ -13,7 +13,8 @@ typedef struct Call
 	FunctionCallInfo fcinfo;
 	const Rule *rule;
 	Scope scope;
-	Duties duties; /* in the tenant of the item, once that is known */
+	const char *tenant; /* of the item, once that is known */
+	Duties duties;		/* in that tenant */
 	Datum (*body)(struct Call *call);
 	Datum result;
 } Call;

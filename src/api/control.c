@@ -86,6 +86,12 @@ ENTRY_POINT(wf_retry)
 		Refuse(PT409_CONFLICT, "cannot retry an effect that is confirmed",
 			   "Move the item on with wf_migrate, or end it with wf_cancel.",
 			   "Stage \"%s\" would repeat its effect.", item->stage);
+	if (item->flags & RETRY_WOULD_REPEAT)
+		Refuse(
+			PT409_CONFLICT, "cannot retry children whose effects are confirmed",
+			"Finish their work by hand, then call wf_force_resume.",
+			"A child of \"%s\" confirmed an effect and then did not complete. Another run would repeat it.",
+			item->ref);
 	LOG_EVENT(item, NULL, EVENT_RETRIED, SOURCE_PERSON, .actor = ActorArgument(call, 3),
 			  .note = note);
 	if (StateOf(item) == READY)

@@ -65,7 +65,10 @@ ENTRY_POINT(wf_reassign)
 
 	RequireOpenGate(item, &token);
 	if (!is_operator)
+	{
 		RequireStanding(item, person);
+		RequireOthersKept(item, person, approvers);
+	}
 	Reassign(item, approvers, person.name, note);
 	SaveItem(item);
 	return Position(call, item);

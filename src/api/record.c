@@ -64,6 +64,18 @@ ENTRY_POINT(wf_amend)
 	return Saved(call, item);
 }
 
+/* A destination that keeps the key as a UUID gives it back with dashes. */
+static char *
+WithoutDashes(const char *key)
+{
+	char *digits = palloc0(strlen(key) + 1);
+
+	for (char *end = digits; *key != '\0'; key++)
+		if (*key != '-')
+			*end++ = *key;
+	return digits;
+}
+
 ENTRY_POINT(wf_reconcile)
 {
 	const char *key = RequiredName(call, 2);
@@ -76,7 +88,7 @@ ENTRY_POINT(wf_reconcile)
 	if (StateOf(item) == REQUESTED && HasLapsed(item))
 		RecordLapse(item, LEASE_LAPSED);
 	RequireTransition(item, CAUSE_RECONCILE);
-	if (!SameName(key, EffectKeyOf(item)))
+	if (!SameName(WithoutDashes(key), EffectKeyOf(item)))
 		Refuse(PT409_CONFLICT, "that is not the effect in doubt",
 			   "Check the key that wf_resume gives.",
 			   "The uncertain effect of \"%s\" is %s, not \"%s\".", item->ref, EffectKeyOf(item),
@@ -134,6 +146,13 @@ ENTRY_POINT(wf_unpause)
 	RequireTransition(item, CAUSE_UNPAUSE);
 	if (!IsPaused(item))
 		RefuseState(item, "unpause");
+
+	const WorkItem *parent = item->parent != 0 ? ReadItem(item->parent) : NULL;
+
+	if (parent != NULL && IsPaused(parent))
+		Refuse(PT409_CONFLICT, "the item's parent is paused",
+			   "Call wf_unpause on the parent first.", "Its parent is item \"%s\" of \"%s\".",
+			   parent->ref, parent->workflow);
 	RecordUnpause(item, ActorArgument(call, 3), note);
 	return Saved(call, item);
 }

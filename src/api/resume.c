@@ -8,7 +8,11 @@
 static Disclosure
 DisclosureTo(const Call *call, WorkItem *item, Person person, bool is_named)
 {
-	bool is_trusted = !is_named && (call->duties & DUTY_APP);
+	/* An operator needs the token of a gate that is going nowhere, to reassign it. */
+	bool is_trusted =
+		!is_named &&
+		((call->duties & DUTY_APP) ||
+		 ((call->duties & DUTY_OPERATOR) && StateOf(item) == WAITING && !CanBeApproved(item)));
 	bool is_person = is_named || (call->duties & DUTY_APPROVER);
 	bool may_decide = StateOf(item) == WAITING &&
 					  (is_trusted || (is_person && StandingOf(item, person) == MAY_DECIDE));

@@ -6,6 +6,7 @@
 
 #include "engine/advice.h"
 #include "engine/sweeps.h"
+#include "util/duration.h"
 #include "util/scratch.h"
 
 #define MAINTENANCE_BATCH 500
@@ -13,7 +14,8 @@
 static Sweep
 SweepFor(const Call *call, int limit, int64 older_than)
 {
-	return (Sweep){call->scope, call->rule->duties, limit, older_than, DT_NOEND};
+	return (Sweep){call->scope, call->rule->duties, limit, older_than,
+				   PartOfStatementTimeout(SWEEP_SHARE)};
 }
 
 ENTRY_POINT(wf_tick)
@@ -68,7 +70,7 @@ MaintainOneBatch(Call *call)
 	const Maintenance *maintenance = call->fcinfo->flinfo->fn_extra;
 	Sweep sweep = SweepFor(call, MAINTENANCE_BATCH, RequiredDuration(call, 1, 0));
 
-	sweep.stop_at = maintenance->began + RequiredDuration(call, 0, 1);
+	sweep.stop_at = Min(sweep.stop_at, maintenance->began + RequiredDuration(call, 0, 1));
 	return BoolGetDatum(MaintenanceSweeps[maintenance->turn](sweep) == MAINTENANCE_BATCH &&
 						GetCurrentTimestamp() < sweep.stop_at);
 }

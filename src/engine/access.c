@@ -187,3 +187,16 @@ TenantOf(Scope scope)
 		return scope.tenant;
 	return scope.caller->only_tenant != NULL ? scope.caller->only_tenant : "";
 }
+
+/* An approver who sets a role that they are a member of is still the same person. A pool's login is
+ * not. */
+const Caller *
+SelfIn(const Caller *caller, const char *tenant)
+{
+	const Caller *login =
+		caller->role != GetSessionUserId() ? CallerOf(GetSessionUserId()) : caller;
+	bool is_person = (login->anywhere & DUTY_APPROVER) &&
+					 (DutiesIn((Scope){login, tenant}, tenant) & DUTY_ADMIN) == 0;
+
+	return is_person ? login : caller;
+}

@@ -48,3 +48,4 @@ extern const Caller *CurrentCaller(void);
 extern Scope ScopeOf(const Caller *caller, const char *tenant_argument);
 extern Duties DutiesIn(Scope scope, const char *tenant);
 extern const char *TenantOf(Scope scope);
+extern const Caller *SelfIn(const Caller *caller, const char *tenant);

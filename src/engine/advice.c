@@ -158,17 +158,23 @@ ReasonFor(const WorkItem *item)
 	return SituationOf(item) == PAUSED ? item->pause_note : item->reason;
 }
 
+static const char *
+TenantArgument(const WorkItem *item)
+{
+	return *item->tenant != '\0' ? psprintf(", tenant => %s", quote_literal_cstr(item->tenant))
+								 : "";
+}
+
 /* The arguments go before and after the item's address. */
 static char *
 CallOn(const WorkItem *item, const char *function, const char *before, const char *after)
 {
 	bool by_name = *before != '\0';
 
-	return psprintf("%s.%s(%s%s%s, %s%s%s%s%s)", CurrentCaller()->installation.schema, function,
+	return psprintf("%s.%s(%s%s%s, %s%s%s%s)", CurrentCaller()->installation.schema, function,
 					before, by_name ? "workflow => " : "", quote_literal_cstr(item->workflow),
 					by_name ? "ref => " : "", quote_literal_cstr(item->ref), after,
-					*item->tenant != '\0' ? ", tenant => " : "",
-					*item->tenant != '\0' ? quote_literal_cstr(item->tenant) : "");
+					TenantArgument(item));
 }
 
 static char *
@@ -194,8 +200,11 @@ NextFunction(const WorkItem *item)
 	if (owner == BY_CONTROLLER)
 		return CallOn(item, "wf_advance", "", "");
 	if (situation == WAITING)
-		return psprintf("%s.wf_decide((%s).token, '<decision>', '<actor>')",
-						CurrentCaller()->installation.schema, CallOn(item, "wf_resume", "", ""));
+		return psprintf(CanBeApproved(unconstify(WorkItem *, item))
+							? "%s.wf_decide((%s).token, '<decision>', '<actor>'%s)"
+							: "%s.wf_reassign((%s).token, '<approvers>', '<why>'%s)",
+						CurrentCaller()->installation.schema, CallOn(item, "wf_resume", "", ""),
+						TenantArgument(item));
 	if (situation == UNCERTAIN)
 		return CallOn(item, "wf_reconcile", "",
 					  psprintf(", '%s', applied => NULL /* true or false */, note => '<why>'",

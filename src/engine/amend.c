@@ -92,6 +92,9 @@ RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version, cons
 			   "No gate of \"%s\" would see the change.", item->ref);
 	if (voids)
 		ForEachLiveChild(item, RefuseIfChildActed, NULL);
+	/* As if a sweep had got there first. */
+	if (voids && IsOverdue(item))
+		RecordDeadline(item);
 	if (input_changed)
 		ReplaceInput(item, changes);
 	/* Even if none is given: the old version does not name the new record. */

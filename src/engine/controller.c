@@ -75,7 +75,7 @@ End(WorkItem *item, Cause cause, Situation ending)
 	const char *note = item->flags & TO_CANCEL ? item->reason : NULL;
 
 	ForgetChildren(item);
-	DropPendingSignals(item, 0, item->definition->stage_count);
+	DropPendingSignals(item);
 	Transition(item, cause, ending);
 	ForgetVisit(item);
 	LOG_EVENT(item, NULL, EVENT_ENDED, actor != NULL ? SOURCE_PERSON : SOURCE_SYSTEM,
@@ -167,8 +167,12 @@ Enter(WorkItem *item, Target target, Arrival arrival)
 		}
 		LOG_EVENT(item, NULL, EVENT_SKIPPED, .stage = stage->name);
 		SetResult(item, stage->name, NULL);
+		arrival.deadline = NULL;
 		target = PinIfBypassed(item, stage->no, SuccessOf(stage)->target);
 	}
+	/* The stage that it was at belongs to the old version. */
+	if (arrival.cause == CAUSE_MIGRATE)
+		BeginVisit(item, StageOf(item), &arrival);
 	if (StateOfTarget(target) == MANUAL_REVIEW)
 		SendToReview(item, arrival.cause);
 	else
@@ -181,7 +185,7 @@ FollowOutcome(WorkItem *item)
 	Target target = RouteOf(item);
 
 	if (IsStage(target) && (item->flags & TO_RETRY) == 0)
-		DropPendingSignals(item, target, item->stage_no + 1);
+		DropSurplusSignals(item, target);
 	UnpinForRework(item, target);
 	Enter(item, PinIfBypassed(item, item->stage_no, target), (Arrival){CAUSE_ADVANCE});
 }

@@ -2,6 +2,7 @@
 #include "engine/dead_tokens.h"
 
 #include "util/duration.h"
+#include "util/names.h"
 
 #define ASK_AGAIN "wf_resume says where the item is now."
 
@@ -116,7 +117,13 @@ RequireLease(const WorkItem *item, const Token *token, Cause cause)
 
 	for_each_from(cell, entries, 1)
 	{
-		last = lfirst(cell);
+		const Entry *entry = lfirst(cell);
+
+		/* The late result of another effect says nothing of this lease. */
+		if ((entry->event == EVENT_COMPLETED || entry->event == EVENT_CONFIRMED) &&
+			!SameText(entry->effect_key, ((Entry *) linitial(entries))->effect_key))
+			continue;
+		last = entry;
 		if (last->source == SOURCE_WORKER && last->event != EVENT_CLAIMED &&
 			last->event != EVENT_REQUESTED)
 			RefuseRepeat(last);

@@ -2,6 +2,7 @@
 #include "engine/family.h"
 
 #include "engine/record.h"
+#include "engine/route.h"
 #include "util/scratch.h"
 
 /* The parent must be locked with LOCK_FAMILY, unless its children are disowned. */
@@ -38,6 +39,7 @@ Disown(WorkItem *child, void *parent)
 	RecordCancel(child, NULL,
 				 psprintf("its parent \"%s\" no longer waits for it", ((WorkItem *) parent)->ref));
 	child->flags |= DISOWNED;
+	NoteChildsActs(parent, child);
 }
 
 /* Only records that they are to end, which keeps workers and approvers off them. */

@@ -189,11 +189,13 @@ LogSuccess(WorkItem *item, Event event, const char *stage, const char *effect_ke
 	LOG_EVENT(item, completion->result, event, completion->source, .outcome = completion->outcome,
 			  .actor = completion->actor, .note = completion->note, .effect_key = effect_key,
 			  .external_id = completion->external_id, .stage = stage);
-	if (event == EVENT_CONFIRMED)
-		item->last_effect = JsonbPGetDatum(
-			JSON_OBJECT({"stage", JsonText(stage)}, {"effect_key", JsonText(effect_key)},
-						{"external_id", JsonText(completion->external_id)},
-						{"at", JsonText(FormatIsoTime(item->now))}));
+	if (event != EVENT_CONFIRMED)
+		return;
+	item->flags |= HAS_CONFIRMED;
+	item->last_effect =
+		JsonbPGetDatum(JSON_OBJECT({"stage", JsonText(stage)}, {"effect_key", JsonText(effect_key)},
+								   {"external_id", JsonText(completion->external_id)},
+								   {"at", JsonText(FormatIsoTime(item->now))}));
 }
 
 void
@@ -217,6 +219,7 @@ RecordLateCompletion(WorkItem *item, const Token *token, Completion completion)
 	const Entry *request = linitial(entries);
 	bool was_superseded = false;
 	bool was_confirmed = false;
+	bool is_duplicate = false;
 	ListCell *cell;
 
 	for_each_from(cell, entries, 1)
@@ -230,6 +233,8 @@ RecordLateCompletion(WorkItem *item, const Token *token, Completion completion)
 			entry->note == NULL)
 			RefuseRepeat(entry);
 		was_confirmed = true;
+		is_duplicate = entry->external_id != NULL && completion.external_id != NULL &&
+					   !SameText(entry->external_id, completion.external_id);
 	}
 	completion.actor = request->actor;
 	completion.note = "late";
@@ -241,7 +246,7 @@ RecordLateCompletion(WorkItem *item, const Token *token, Completion completion)
 	}
 	LogSuccess(item, was_confirmed ? EVENT_COMPLETED : EVENT_CONFIRMED, request->stage,
 			   request->effect_key, &completion);
-	/* The item went on as if it had not happened, which a person should hear of. */
-	if (!was_confirmed)
+	/* The item went on as if it had not happened, or it happened twice: a person should hear. */
+	if (!was_confirmed || is_duplicate)
 		WriteNotice(item, "uncertain", NIL);
 }

@@ -32,6 +32,20 @@ HasWayRound(const Definition *definition, int gate, int stage_no)
 	return StagesReachedFrom(definition, 0, gate)[stage_no];
 }
 
+/* Whether the item last came to the gate and was skipped past it, rather than routed round. */
+static bool
+WasSkipped(const WorkItem *item, const Stage *gate)
+{
+	List *entries = EntriesFrom(item, 1);
+	bool was_skipped = false;
+	ListCell *cell;
+
+	foreach(cell, entries)
+		if (SameName(((Entry *) lfirst(cell))->stage, gate->name))
+			was_skipped = ((Entry *) lfirst(cell))->event == EVENT_SKIPPED;
+	return was_skipped;
+}
+
 /* Whether the new version, too, would have let this item get from the gate to its stage. */
 static bool
 HasPassed(WorkItem *item, const Migration *plan, const Stage *gate)
@@ -50,12 +64,12 @@ HasPassed(WorkItem *item, const Migration *plan, const Stage *gate)
 			   StagesReachedFrom(plan->to, outcome->target, gate->no)[plan->stage->no];
 	if (!StagesBefore(item->definition, item->stage_no)[old->no])
 		return false;
-	if (HasWayRound(plan->to, gate->no, plan->stage->no) ||
-		JudgeWhen(item, gate, NULL, &problem) == TRUTH_FALSE)
+	if (JudgeWhen(item, gate, NULL, &problem) == TRUTH_FALSE)
 		return true;
-	/* With no way round it, the item was skipped past it or imported behind it. */
-	return !HasWayRound(item->definition, old->no, item->stage_no) &&
-		   SameSetting(old, gate, "when");
+	if (HasWayRound(item->definition, old->no, item->stage_no) && !WasSkipped(item, old))
+		return HasWayRound(plan->to, gate->no, plan->stage->no);
+	/* It was skipped past the gate, or imported behind it. */
+	return SameSetting(old, gate, "when");
 }
 
 static void
@@ -73,6 +87,30 @@ RefuseSkippedGates(WorkItem *item, const Migration *plan)
 				"Name that gate as the stage, or name the item's own stage to pass it knowingly.",
 				"Version %d has the gate \"%s\" before \"%s\".", plan->to->version, gate->name,
 				plan->stage->name);
+	}
+}
+
+/* An effect that has moved from behind the item to ahead would be repeated; the other way, left
+ * out. */
+static void
+RefuseReorderedActs(const WorkItem *item, const Migration *plan)
+{
+	const Definition *from = item->definition;
+	bool *was_before = StagesBefore(from, item->stage_no);
+	bool *was_ahead = StagesReachedFrom(from, item->stage_no, NO_STAGE);
+	bool *is_before = StagesBefore(plan->to, plan->stage->no);
+	bool *is_ahead = StagesReachedFrom(plan->to, plan->stage->no, NO_STAGE);
+
+	for (const Stage *old = from->stages; old < from->stages + from->stage_count; old++)
+	{
+		const Stage *new =
+			MayAct(old) && old->no != item->stage_no ? FindStage(plan->to, old->name) : NULL;
+
+		if (new != NULL && was_before[old->no] != is_before[new->no] &&
+			(was_before[old->no] ? is_ahead[new->no] : was_ahead[old->no]))
+			Refuse(PT409_CONFLICT, "the migration would repeat or leave out a stage that acts",
+				   NAME_THE_STAGE, "Version %d has \"%s\" on the other side of \"%s\".",
+				   plan->to->version, new->name, plan->stage->name);
 	}
 }
 
@@ -114,22 +152,58 @@ PlanMigration(WorkItem *item, const Definition *to, const char *stage_name)
 			   "In version %d, \"%s\" has no outcome \"%s\".", to->version, item->stage,
 			   item->outcome);
 	if (stage_name == NULL)
+	{
 		RefuseSkippedGates(item, &plan);
+		RefuseReorderedActs(item, &plan);
+	}
 	plan.verdict =
 		is_same && !has_lost_outcome ? VerdictInPlace(item, plan.stage) : VERDICT_ENTERED;
 	return plan;
 }
 
-/* An item in a stage that is off the way, such as rework, keeps the gate it had. */
+/* An item in a stage that is off the way, such as rework, keeps the gate it had, or its lack of
+ * one. */
 static void
 Repin(WorkItem *item, const Stage *old_pin, const Migration *plan)
 {
 	const Stage *same = old_pin != NULL ? FindStage(plan->to, old_pin->name) : NULL;
 
-	PinBefore(item, plan->stage);
+	if ((item->flags & OFF_THE_WAY) == 0 || !SameName(plan->stage->name, item->stage))
+		PinBefore(item, plan->stage);
 	if (same != NULL && plan->verdict == VERDICT_KEPT)
 		PinAtGate(item, same);
 	PinAtGate(item, plan->stage);
+	if (item->pin == 0 || (item->flags & HAS_ACTED) == 0 ||
+		(same != NULL && same->no == PinnedGate(item)))
+		return;
+	/* What it has done now lies past a gate. */
+	SealIfActedBefore(item, plan->stage);
+	if (plan->verdict == VERDICT_KEPT && MayAct(plan->stage) &&
+		(StateOf(item) != READY || (item->flags & EFFECT_OPEN)))
+		NoteActed(item);
+}
+
+/* Paths and distinct_from find a result by the exact name of its stage. */
+static void
+RespellResults(WorkItem *item)
+{
+	Jsonb *results = ResultsOf(item);
+	Member *members = MembersOf(JsonValue(results));
+
+	for (const Member *old = members; old < members + JB_ROOT_COUNT(results); old++)
+	{
+		const Stage *stage = FindStage(item->definition, old->key);
+		JsonbValue *covoters = FieldOf(JsonValue(Fetched(item->covoters)), old->key);
+
+		if (stage == NULL || strcmp(stage->name, old->key) == 0)
+			continue;
+		SetResult(item, old->key, NULL);
+		SetResult(item, stage->name, JsonOf(old->value));
+		if (covoters != NULL)
+			item->covoters =
+				JsonbPGetDatum(WithMember(WithMember(Fetched(item->covoters), old->key, NULL),
+										  stage->name, JsonOf(*covoters)));
+	}
 }
 
 /* Another gate gets its own time, or one with on_timeout could be decided before anyone saw it. */
@@ -165,6 +239,7 @@ Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 	item->version = plan.to->version;
 	item->stage_no = (int16) plan.stage->no;
 	Repin(item, old_pin, &plan);
+	RespellResults(item);
 	if (plan.verdict == VERDICT_KEPT)
 	{
 		Stay(item, CAUSE_MIGRATE);

@@ -3,6 +3,8 @@
 
 #include "compat.h"
 #include "engine/family.h"
+#include "engine/leases.h"
+#include "engine/route.h"
 #include "stages/gate.h"
 #include "util/json.h"
 #include "util/names.h"
@@ -60,8 +62,10 @@ RecordForced(WorkItem *item, const char *outcome, const char *actor, const char 
 	if (StateOf(item) == MANUAL_REVIEW && StageOf(item)->type == STAGE_GATE &&
 		!SameText(item->outcome, "expired"))
 		LOG_EVENT(item, NULL, EVENT_ENTERED, SOURCE_FORCED, .actor = actor);
-	LOG_EVENT(item, response, EVENT_DECIDED, SOURCE_FORCED, .outcome = outcome, .actor = actor,
-			  .note = note);
+	LOG_EVENT(item, response,
+			  StageOf(item)->type == STAGE_GATE && strcmp(outcome, "expired") == 0 ? EVENT_EXPIRED
+																				   : EVENT_DECIDED,
+			  SOURCE_FORCED, .outcome = outcome, .actor = actor, .note = note);
 	if (StageOf(item)->type == STAGE_GATE)
 	{
 		CloseGate(item, CAUSE_FORCE,
@@ -77,9 +81,19 @@ RecordForced(WorkItem *item, const char *outcome, const char *actor, const char 
 
 	if (response != NULL)
 		RequireResultFits(item, item->stage, result);
-	if (strcmp(outcome, SuccessOf(StageOf(item))->name) == 0)
-		item->flags &= ~EFFECT_OPEN;
-	RecordOutcome(item, CAUSE_FORCE, outcome, result);
+
+	bool succeeds = strcmp(outcome, SuccessOf(StageOf(item))->name) == 0;
+
+	/* The operator says that it was done, by hand. */
+	if (succeeds && ActsOnRecord(StageOf(item)))
+		NoteActed(item);
+	if (succeeds && StageOf(item)->type == STAGE_EFFECT)
+		item->flags |= HAS_CONFIRMED;
+	if (succeeds && (item->flags & EFFECT_OPEN))
+		RecordCompletion(item, CAUSE_FORCE,
+						 (Completion){outcome, response, NULL, SOURCE_FORCED, actor, note});
+	else
+		RecordOutcome(item, CAUSE_FORCE, outcome, result);
 }
 
 static void
@@ -113,9 +127,11 @@ PauseChild(WorkItem *child, void *argument)
 }
 
 void
-PauseChildren(WorkItem *parent)
+SetPause(WorkItem *item, const char *actor, const char *note)
 {
-	ForEachLiveChild(parent, PauseChild, parent);
+	item->paused_at = item->progress_at = item->now;
+	item->paused_by = actor;
+	item->pause_note = Clip(note, REASON_BYTES);
 }
 
 void
@@ -123,10 +139,8 @@ RecordPause(WorkItem *item, const char *actor, const char *note)
 {
 	Stay(item, CAUSE_PAUSE);
 	LOG_EVENT(item, NULL, EVENT_PAUSED, SOURCE_PERSON, .actor = actor, .note = note);
-	item->paused_at = item->progress_at = item->now;
-	item->paused_by = actor;
-	item->pause_note = Clip(note, REASON_BYTES);
-	PauseChildren(item);
+	SetPause(item, actor, note);
+	ForEachLiveChild(item, PauseChild, item);
 }
 
 typedef struct Order

@@ -9,7 +9,7 @@ extern void RecordForced(WorkItem *item, const char *outcome, const char *actor,
 						 const Jsonb *response);
 extern void RecordCancel(WorkItem *item, const char *actor, const char *note);
 extern void RecordPause(WorkItem *item, const char *actor, const char *note);
-extern void PauseChildren(WorkItem *parent);
+extern void SetPause(WorkItem *item, const char *actor, const char *note);
 extern void RecordUnpause(WorkItem *item, const char *actor, const char *note);
 extern bool RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version,
 							const char *actor);

@@ -67,7 +67,14 @@ PinAtGate(WorkItem *item, const Stage *stage)
 	if (item->pin != 0 || !IsPinnedGate(stage))
 		return;
 	item->pin = (int16) (stage->no + 1);
-	item->flags &= ~APPROVAL_VOIDED;
+	item->flags &= ~(APPROVAL_VOIDED | OFF_THE_WAY);
+}
+
+static void
+Unpin(WorkItem *item)
+{
+	item->pin = 0;
+	item->flags |= OFF_THE_WAY;
 }
 
 /* Whether success at every stage leads to the pinned gate, with nothing acting on its approval. */
@@ -80,7 +87,7 @@ LeadsToGate(const WorkItem *item, Target target, int gate)
 
 		if (target == gate)
 			return true;
-		if (target > gate && (ActsOnRecord(stage) || stage->type == STAGE_CHILDREN))
+		if (target > gate && MayAct(stage))
 			return false;
 		target = SuccessOf(stage)->target;
 	}
@@ -98,7 +105,7 @@ UnpinForRework(WorkItem *item, Target target)
 	if (item->flags & TO_AMEND)
 	{
 		if (LeadsToGate(item, target, PinnedGate(item)))
-			item->pin = 0;
+			Unpin(item);
 		return;
 	}
 
@@ -107,7 +114,7 @@ UnpinForRework(WorkItem *item, Target target)
 
 	if ((stage->no == PinnedGate(item) && strcmp(item->outcome, "rejected") == 0) ||
 		(sent_back && LeadsToGate(item, target, PinnedGate(item))))
-		item->pin = 0;
+		Unpin(item);
 }
 
 static const Stage *
@@ -128,8 +135,25 @@ PinBefore(WorkItem *item, const Stage *stage)
 	const Stage *gate = FirstPinnedGateBefore(item->definition, stage->no);
 
 	item->pin = 0;
-	if (gate != NULL && !LeadsToGate(item, stage->no, gate->no))
+	if (gate != NULL && LeadsToGate(item, stage->no, gate->no))
+		Unpin(item);
+	else if (gate != NULL)
 		PinAtGate(item, gate);
+}
+
+/* For the same: what lies between the approval and that stage has been done. */
+void
+SealIfActedBefore(WorkItem *item, const Stage *stage)
+{
+	if (item->pin == 0)
+		return;
+
+	bool *before = StagesBefore(item->definition, stage->no);
+	bool *before_pin = StagesBefore(item->definition, PinnedGate(item));
+
+	for (int no = 0; no < item->definition->stage_count; no++)
+		if (before[no] && !before_pin[no] && MayAct(&item->definition->stages[no]))
+			NoteActed(item);
 }
 
 /* The decision in a gate's latest result, or NULL. */
@@ -139,6 +163,18 @@ DecisionAt(WorkItem *item, const Stage *gate)
 	return TextOf(FieldOf(JsonValue(ResultOf(item, gate->name)), "decision"));
 }
 
+/* The pinned gate that success would bring the item back to, or else the first. */
+static Target
+GateToPassAgain(const WorkItem *item, int from, Target otherwise)
+{
+	for (int no = item->definition->stage_count - 1; no >= 0; no--)
+		if (IsPinnedGate(&item->definition->stages[no]) &&
+			(!IsStage(otherwise) || LeadsToGate(item, from, no) ||
+			 !LeadsToGate(item, from, otherwise)))
+			otherwise = no;
+	return otherwise;
+}
+
 /*
  * A gate that a route goes round counts as passed, like a skipped one. But an item whose approval
  * was voided in rework may not go round: returns the gate in place of the target.
@@ -146,17 +182,23 @@ DecisionAt(WorkItem *item, const Stage *gate)
 Target
 PinIfBypassed(WorkItem *item, int from, Target target)
 {
-	if (item->pin != 0 || !IsStage(target) || target == from || target == from + 1)
+	if (item->pin != 0 || target == from)
+		return target;
+	if (target == TargetState(COMPLETED) && (item->flags & APPROVAL_VOIDED))
+		return GateToPassAgain(item, from, target);
+	if (!IsStage(target) || (target == from + 1 && (item->flags & OFF_THE_WAY) == 0))
 		return target;
 
 	const Stage *gate = FirstPinnedGateBefore(item->definition, target);
 
-	if (gate == NULL || LeadsToGate(item, target, gate->no) ||
-		SameText(DecisionAt(item, gate), "rejected"))
+	if (gate == NULL)
 		return target;
-	if (item->flags & APPROVAL_VOIDED)
+	if (LeadsToGate(item, target, gate->no) || SameText(DecisionAt(item, gate), "rejected"))
+		Unpin(item);
+	else if (item->flags & APPROVAL_VOIDED)
 		return gate->no;
-	PinAtGate(item, gate);
+	else
+		PinAtGate(item, gate);
 	return target;
 }
 
@@ -175,4 +217,16 @@ void
 NoteActed(WorkItem *item)
 {
 	item->flags |= HAS_ACTED | (item->pin != 0 ? SEALED : 0);
+}
+
+/* What a child did counts as its parent's doing. */
+void
+NoteChildsActs(WorkItem *parent, const WorkItem *child)
+{
+	if (child->flags & HAS_ACTED)
+		NoteActed(parent);
+	parent->flags |= child->flags & HAS_CONFIRMED;
+	if ((child->flags & HAS_CONFIRMED) && StateOf(child) != COMPLETED &&
+		StateOf(child) != HANDED_OFF)
+		parent->flags |= RETRY_WOULD_REPEAT;
 }

@@ -66,6 +66,9 @@ BeginRun(WorkItem *item)
 	 */
 	LOG_EVENT(item, Fetched(item->run_row->amended_input), EVENT_STARTED,
 			  item->parent != 0 ? SOURCE_SYSTEM : SOURCE_PERSON, .actor = item->started_by);
+	if (IsPaused(item))
+		LOG_EVENT(item, NULL, EVENT_PAUSED, SOURCE_PERSON, .actor = item->paused_by,
+				  .note = item->pause_note);
 	Enter(item, 0, (Arrival){CAUSE_START});
 	AdvanceAndSave(item);
 }
@@ -80,18 +83,6 @@ AdoptResults(WorkItem *item, const Jsonb *results)
 				  JsonOf(members[i].value));
 }
 
-/* What lies between the approval and this stage has been done elsewhere. */
-static void
-SealIfActedBefore(WorkItem *item, const Stage *stage)
-{
-	bool *before = StagesBefore(item->definition, stage->no);
-	bool *before_pin = StagesBefore(item->definition, PinnedGate(item));
-
-	for (int no = 0; no < item->definition->stage_count; no++)
-		if (before[no] && !before_pin[no] && ActsOnRecord(&item->definition->stages[no]))
-			NoteActed(item);
-}
-
 /* Runs nothing: even a SQL stage or a passed deadline is left to the controller's next turn. */
 void
 AdoptRun(WorkItem *item, const Stage *stage, const Jsonb *results, TimestampTz since,
@@ -104,8 +95,7 @@ AdoptRun(WorkItem *item, const Stage *stage, const Jsonb *results, TimestampTz s
 			  EVENT_IMPORTED, SOURCE_PERSON, .actor = CurrentRoleName(), .note = note,
 			  .stage = stage->name);
 	PinBefore(item, stage);
-	if (item->pin != 0)
-		SealIfActedBefore(item, stage);
+	SealIfActedBefore(item, stage);
 	Enter(item, stage->no, (Arrival){CAUSE_IMPORT, .unconditional = true, .since = &since});
 	if (StateOf(item) == UNCERTAIN)
 		AdoptEffect(item);

@@ -142,3 +142,4 @@ extern bool *StagesBefore(const Definition *definition, int stage_no);
 #define SuccessOf(stage) ((const Outcome *) linitial((stage)->outcomes))
 #define IsPinnedGate(stage) ((stage)->type == STAGE_GATE && (stage)->pin)
 #define ActsOnRecord(stage) ((stage)->type == STAGE_EFFECT || (stage)->function != NULL)
+#define MayAct(stage) (ActsOnRecord(stage) || (stage)->type == STAGE_CHILDREN)

@@ -37,6 +37,7 @@ ReadStages(Spot stages)
 {
 	Definition *definition = stages.parser->definition;
 	int count = ReadLength(stages, MAX_STAGES);
+	int64 bytes = 0;
 
 	if (!stages.present || (IsArray(stages.value) && SizeOf(stages.value) == 0))
 		Fault(stages, "at least one stage is required");
@@ -56,6 +57,11 @@ ReadStages(Spot stages)
 
 		if (IsObject(spot.value))
 			ReadStageSettings(spot, stage);
+		bytes += stage->settings != NULL ? VARSIZE(stage->settings) : 0;
+		if (bytes > 2 * MAX_PAYLOAD_BYTES)
+			Refuse(PT413_TOO_LARGE, "the definition is too large with its defaults filled in",
+				   "Give a large value only to the stages that need it. Nothing was stored.",
+				   "The first %d stages take more than %d bytes.", no + 1, 2 * MAX_PAYLOAD_BYTES);
 		ReadRoutes(spot, stage);
 		definition->bars_self_approval |= stage->type == STAGE_GATE && !stage->allow_self;
 	}

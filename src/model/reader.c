@@ -221,6 +221,8 @@ ReadPredicate(Spot spot)
 		Fault(spot,
 			  "a filter or \".**\" takes a missing field for a no; if that is meant, start the "
 			  "path with \"lax\"");
+	if (path != NULL && path->equals_null)
+		Fault(spot, "null counts as missing, so \"== null\" is never true; write lax !exists(...)");
 	return path;
 }
 

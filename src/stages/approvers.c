@@ -210,6 +210,25 @@ FillEntry(Matching *matching, int entry)
 	return false;
 }
 
+/* Where each entry needs its own vote, an approver passes on only those that they could fill. */
+void
+RequireOthersKept(WorkItem *item, Person person, const List *approvers)
+{
+	JsonbValue votes = JsonValue(Fetched(item->votes));
+	List *principals = PrincipalsOf(person);
+	ListCell *cell;
+
+	if (StageOf(item)->quorum != QUORUM_ALL || MeetsAny(principals, DeputiesOf(item)))
+		return;
+	for (int i = 0; i < SizeOf(votes); i++)
+		principals = list_concat(principals, PrincipalsOf(VoterAt(votes, i)));
+	foreach(cell, item->approvers)
+		if (!HasText(principals, Fold(lfirst(cell))) && !HasName(approvers, lfirst(cell)))
+			Refuse(PT403_FORBIDDEN, "an approver cannot pass on the vote of another",
+				   "Keep that entry in the list, or have an operator call wf_reassign.",
+				   "Gate \"%s\" still needs a vote by \"%s\".", item->stage, (char *) lfirst(cell));
+}
+
 static bool
 IsEveryEntryFilled(WorkItem *item, JsonbValue votes, Person last)
 {

@@ -81,6 +81,12 @@ StartChild(WorkItem *parent, const Definition *definition, int child_no, Jsonb *
 	child->amenders = parent->amenders;
 	if (parent->pin != 0 || (parent->flags & APPROVED_ABOVE))
 		child->flags |= APPROVED_ABOVE;
+	/* Only a migration enters a stage during a pause. */
+	if (IsPaused(parent))
+	{
+		SetPause(child, parent->paused_by, parent->pause_note);
+		child->flags |= PAUSED_BY_PARENT;
+	}
 	InsertRow(TABLE_CHILDREN,
 			  &(ChildRow){.parent = parent->id, .child_no = child_no, .child = child->id});
 	parent->open_children++;
@@ -154,7 +160,9 @@ StartChildren(WorkItem *parent)
 		return psprintf("%s gives no elements: %s", each->text, problem);
 	/* A path to one value is a path to the array; one with a wildcard or a filter, to its elements.
 	 */
-	if (!each->has_wildcard && !each->swallows_errors && SizeOf(brood.elements) == 1)
+	if (!each->has_wildcard && !each->swallows_errors && SizeOf(brood.elements) == 1 &&
+		(!each->is_lax || IsArray(ElementOf(brood.elements, 0)) ||
+		 ElementOf(brood.elements, 0).type == jbvNull))
 		brood.elements = ElementOf(brood.elements, 0);
 	if (!IsArray(brood.elements))
 		return psprintf("%s is not an array", each->text);
@@ -173,9 +181,6 @@ StartChildren(WorkItem *parent)
 		return psprintf("its children could not be started: %s", DescribeError(error));
 	}
 	parent->flags |= HAS_CHILDREN;
-	/* Only a migration enters a stage during a pause. */
-	if (IsPaused(parent))
-		PauseChildren(parent);
 	return NULL;
 }
 
@@ -227,8 +232,17 @@ EndDisowned(WorkItem *child, void *unused)
 void
 EndLiveChildren(WorkItem *parent)
 {
+	if (parent->open_children == 0)
+		return;
 	DisownChildren(parent);
 	ForEachLiveChild(parent, EndDisowned, NULL);
+
+	RowScan *scan = ScanLinks(parent->id);
+
+	for (ChildRow link; NextRow(scan, &link);)
+		if (link.summary == 0)
+			DeleteRow(TABLE_CHILDREN, &link);
+	EndScan(scan);
 	parent->open_children = 0;
 }
 
@@ -237,7 +251,7 @@ ForgetChildren(WorkItem *parent)
 {
 	if (parent->flags & HAS_CHILDREN)
 		DeleteRows(TABLE_CHILDREN, ScanLinks(parent->id));
-	parent->flags &= ~HAS_CHILDREN;
+	parent->flags &= ~(HAS_CHILDREN | RETRY_WOULD_REPEAT);
 }
 
 void
@@ -268,8 +282,7 @@ ReportToParent(WorkItem *child)
 	link.summary = JsonbPGetDatum(child->summary);
 	UpdateRow(TABLE_CHILDREN, &link);
 	parent->open_children--;
-	if (child->flags & HAS_ACTED)
-		NoteActed(parent);
+	NoteChildsActs(parent, child);
 	if (is_starting_children)
 		return;
 	Stay(parent, CAUSE_JOIN);

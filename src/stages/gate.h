@@ -40,6 +40,7 @@ extern List *ResolveApprovers(WorkItem *item, const List *entries, const char **
 extern List *PrincipalsOf(Person person);
 extern Standing StandingOf(WorkItem *item, Person person);
 extern void RequireStanding(WorkItem *item, Person person);
+extern void RequireOthersKept(WorkItem *item, Person person, const List *approvers);
 extern List *VotersOf(const WorkItem *item);
 extern void AddVoter(WorkItem *item, Person person);
 extern bool IsQuorumMet(WorkItem *item, Person last);

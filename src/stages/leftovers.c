@@ -9,15 +9,16 @@
 
 #include "util/role.h"
 
-#define QUERY                                                                                      \
-	"SELECT concat_ws(' ',"                                                                        \
-	" (SELECT count(*) FROM pg_cursor() WHERE is_holdable),"                                       \
-	" (SELECT array_agg(name || ' ' || statement ORDER BY name)"                                   \
-	"  FROM pg_prepared_statement() WHERE from_sql),"                                              \
-	" (SELECT array_agg(objid ORDER BY objid) FROM pg_depend"                                      \
+#define QUERY                                                                                              \
+	"SELECT concat_ws(' ',"                                                                                \
+	" (SELECT array_agg(concat_ws(' ', name, statement, extract(epoch FROM creation_time)) ORDER BY name)" \
+	"  FROM pg_cursor() WHERE is_holdable OR name NOT LIKE '<unnamed portal %' ),"                         \
+	" (SELECT array_agg(name || ' ' || statement ORDER BY name)"                                           \
+	"  FROM pg_prepared_statement() WHERE from_sql),"                                                      \
+	" (SELECT array_agg(objid ORDER BY objid) FROM pg_depend"                                              \
 	"  WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema()))"
 
-/* A text that changes when a held cursor, a prepared statement or a temporary object is added. */
+/* A text that changes when a named cursor, a prepared statement or a temporary object is added. */
 char *
 SessionObjects(void)
 {

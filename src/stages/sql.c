@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "engine/leases.h"
 #include "engine/route.h"
+#include "util/duration.h"
 #include "util/json.h"
 #include "util/names.h"
 #include "util/role.h"
@@ -24,6 +25,8 @@ typedef struct Run
 	WorkItem *item;
 	Jsonb *context;
 	TimestampTz limit; /* by the real clock */
+	bool is_cut_short; /* the limit is that of the sweep, not of the lease */
+	bool timed_out;
 	Jsonb *result;
 	const char *outcome;
 	const char *detail;
@@ -157,11 +160,16 @@ Invoke(const char *name, Jsonb *context)
 static const char *
 OutcomeOf(const Stage *stage, const Jsonb *result)
 {
-	const char *named =
-		list_length(stage->outcomes) > 2 ? TextOf(FieldOf(JsonValue(result), "outcome")) : NULL;
+	JsonbValue *named =
+		list_length(stage->outcomes) > 2 ? FieldOf(JsonValue(result), "outcome") : NULL;
 
-	return named != NULL ? RequireOutcome(stage, Trim(named), OutcomeNames(stage))->name
-						 : SuccessOf(stage)->name;
+	if (named == NULL || named->type == jbvNull)
+		return SuccessOf(stage)->name;
+
+	const char *name = named->type == jbvString ? Trim(TextOf(named))
+												: JsonbToCString(NULL, &JsonOf(*named)->root, 0);
+
+	return RequireOutcome(stage, Clip(name, MAX_NAME_BYTES), OutcomeNames(stage))->name;
 }
 
 static void
@@ -195,7 +203,7 @@ CallAsDefiner(void *argument)
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg(
-				"the stage left a temporary object, held cursor or prepared statement in the session"));
+				"the stage left a temporary object, cursor or prepared statement in the session"));
 	if (GetCurrentTimestamp() >= run->limit)
 		ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("the stage ran past its lease"));
 	run->outcome = OutcomeOf(StageOf(run->item), run->result);
@@ -220,9 +228,11 @@ TryRun(Run *run)
 	/* Prepared statements are the one thing that a rollback leaves. */
 	if (error != NULL && run->objects != NULL && strcmp(run->objects, SessionObjects()) != 0)
 		DropAllPreparedStatements();
-	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
-		GetCurrentTimestamp() >= run->limit)
-		return "the stage ran past its lease";
+	run->timed_out = error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+					 GetCurrentTimestamp() >= run->limit;
+	if (run->timed_out)
+		return run->is_cut_short ? "the stage ran past the statement_timeout of a sweep"
+								 : "the stage ran past its lease";
 	RethrowUnlessAbsorbable(error);
 	if (error == NULL)
 		return NULL;
@@ -235,8 +245,16 @@ TryRun(Run *run)
 void
 RunSqlStage(WorkItem *item)
 {
-	Run run = {item, ContextOf(item), GetCurrentTimestamp() + StageOf(item)->lease};
+	TimestampTz began = GetCurrentTimestamp();
+	TimestampTz lease_end = began + StageOf(item)->lease;
+	/* A cancel would undo the whole sweep, and leave this item first in line for the next. */
+	TimestampTz sweep_end = IsSweeping() ? PartOfStatementTimeout(SWEEP_SHARE) : DT_NOEND;
+	Run run = {item, ContextOf(item), Min(lease_end, sweep_end), sweep_end < lease_end};
 	const char *error = TryRun(&run);
+
+	/* It had too little of the time for that to count as an attempt. */
+	if (run.timed_out && run.is_cut_short && began > PartOfStatementTimeout(SWEEP_SHARE / 4))
+		return;
 
 	if (run.must_wait)
 	{

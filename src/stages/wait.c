@@ -149,9 +149,9 @@ UsePendingSignal(WorkItem *item)
 	return true;
 }
 
-/* Those for the waits in this range of stages: they were meant for a visit that is over. */
-void
-DropPendingSignals(WorkItem *item, int from_stage, int before_stage)
+/* Without a wait, all of them. */
+static void
+DropSignalsFor(WorkItem *item, const Stage *wait)
 {
 	if (item->pending_signals == 0)
 		return;
@@ -159,10 +159,43 @@ DropPendingSignals(WorkItem *item, int from_stage, int before_stage)
 	RowScan *scan = ScanPending(item);
 
 	for (SignalRow signal; NextRow(scan, &signal);)
-		for (int no = from_stage; no < before_stage && !signal.used; no++)
-			if (Awaits(&item->definition->stages[no], signal.signal))
-				Retire(item, &signal);
+		if (wait == NULL || Awaits(wait, signal.signal))
+			Retire(item, &signal);
 	EndScan(scan);
+}
+
+void
+DropPendingSignals(WorkItem *item)
+{
+	DropSignalsFor(item, NULL);
+}
+
+/* Whether its last visit had a signal, and the item has not been routed back before it since. */
+static bool
+IsSatisfied(WorkItem *item, const Stage *wait)
+{
+	List *entries = ResultOf(item, wait->name) != NULL ? EntriesFrom(item, 1) : NIL;
+
+	for (int i = list_length(entries) - 1; i >= 0; i--)
+	{
+		const Entry *entry = list_nth(entries, i);
+		const Stage *entered =
+			entry->event == EVENT_ENTERED ? FindStage(item->definition, entry->stage) : NULL;
+
+		if (entered != NULL && entered->no <= wait->no)
+			return entered == wait;
+	}
+	return entries != NIL;
+}
+
+/* A second signal for a visit that had one must not be taken for the next visit's. */
+void
+DropSurplusSignals(WorkItem *item, int back_to)
+{
+	for (int no = back_to; no <= item->stage_no && item->pending_signals > 0; no++)
+		if (item->definition->stages[no].signal != NULL &&
+			IsSatisfied(item, &item->definition->stages[no]))
+			DropSignalsFor(item, &item->definition->stages[no]);
 }
 
 /* Returns the name as the definition first spells it. */

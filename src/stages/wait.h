@@ -7,4 +7,5 @@ extern const char *OpenWait(WorkItem *item);
 extern void FollowAmendedTime(WorkItem *item);
 extern void RecordSignal(WorkItem *item, const char *name, const Jsonb *payload, const char *key);
 extern bool UsePendingSignal(WorkItem *item);
-extern void DropPendingSignals(WorkItem *item, int from_stage, int before_stage);
+extern void DropPendingSignals(WorkItem *item);
+extern void DropSurplusSignals(WorkItem *item, int back_to);

@@ -77,17 +77,21 @@ WriteClosedPages(WorkItem *item)
 	item->closed_pages = NIL;
 }
 
-/* The saved entries with that seq or a later one. */
+/* The entries with that seq or a later one. */
 List *
 EntriesFrom(const WorkItem *item, int seq)
 {
 	RowScan *scan = Bound(ScanOfItem(TABLE_HISTORY, PRIMARY_KEY, item->id),
 						  BTGreaterEqualStrategyNumber, Int32GetDatum(seq));
 	List *entries = NIL;
+	ListCell *cell;
 
 	for (HistoryRow page; NextRow(scan, &page);)
 		entries = list_concat(entries, ReadPage(page.entries, page.seq));
 	EndScan(scan);
+	foreach(cell, item->closed_pages)
+		entries = list_concat(entries, ReadPage(((HistoryRow *) lfirst(cell))->entries,
+												((HistoryRow *) lfirst(cell))->seq));
 	entries = list_concat(entries, ReadPage(item->journal, item->seq));
 	return entries == NIL ? NIL : list_copy_tail(entries, seq - ((Entry *) linitial(entries))->seq);
 }

@@ -93,13 +93,16 @@ typedef enum ItemFlag
 	ALERTED = 1 << 6,		  /* this visit has had its orphan notice */
 	LOOKING_UP = 1 << 7,	  /* the lease is for a lookup */
 	PAUSED_BY_PARENT = 1 << 8,
-	DISOWNED = 1 << 9,		   /* its parent no longer waits for it */
-	WAS_SIGNALLED = 1 << 10,   /* it has rows in the signals table */
-	EFFECT_OPEN = 1 << 11,	   /* effect_no belongs to this stage, and is not confirmed */
-	IN_DOUBT = 1 << 12,		   /* an earlier attempt at the effect may have been applied */
-	HAS_CHILDREN = 1 << 13,	   /* it has rows in the children table */
-	APPROVAL_VOIDED = 1 << 14, /* amended in rework: it must not get round the gate */
-	APPROVED_ABOVE = 1 << 15,  /* its input is part of what an ancestor's gate approved */
+	DISOWNED = 1 << 9,			  /* its parent no longer waits for it */
+	WAS_SIGNALLED = 1 << 10,	  /* it has rows in the signals table */
+	EFFECT_OPEN = 1 << 11,		  /* effect_no belongs to this stage, and is not confirmed */
+	IN_DOUBT = 1 << 12,			  /* an earlier attempt at the effect may have been applied */
+	HAS_CHILDREN = 1 << 13,		  /* it has rows in the children table */
+	APPROVAL_VOIDED = 1 << 14,	  /* amended in rework: it must not get round the gate */
+	APPROVED_ABOVE = 1 << 15,	  /* its input is part of what an ancestor's gate approved */
+	OFF_THE_WAY = 1 << 16,		  /* not pinned, though it can have come by a pinned gate */
+	HAS_CONFIRMED = 1 << 17,	  /* an effect of it or of a descendant was confirmed */
+	RETRY_WOULD_REPEAT = 1 << 18, /* a child that did not succeed had confirmed an effect */
 } ItemFlag;
 
 #define CONTROLLER_ORDERS (TO_CANCEL | TO_AMEND | TO_RETRY)

@@ -96,6 +96,12 @@ OnlyReading(void)
 	return (CurrentSession->kind & SESSION_WRITES) == 0;
 }
 
+bool
+IsSweeping(void)
+{
+	return (CurrentSession->kind & SESSION_SWEEPS) != 0;
+}
+
 static LOCKMODE
 SessionLockMode(void)
 {

@@ -31,12 +31,14 @@ typedef enum SessionKind
 	SESSION_READS = 0,
 	SESSION_WRITES = 1 << 0,
 	SESSION_RECORDS_ONLY = 1 << 1, /* neither it nor anything beneath it may move an item */
+	SESSION_SWEEPS = 1 << 2,
 } SessionKind;
 
 extern void InSession(int kind, Work work, void *argument);
 extern ErrorData *Attempt(Work work, void *argument);
 extern bool OnlyRecording(void);
 extern bool OnlyReading(void);
+extern bool IsSweeping(void);
 extern void TakeTurnAt(TableId table);
 extern void DecodeRecord(TableId table, Datum record, void *row);
 extern void RefreshSnapshot(void);

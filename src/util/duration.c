@@ -6,6 +6,7 @@
 #include "catalog/pg_type.h"
 #include "utils/datetime.h"
 #include "utils/json.h"
+#include "utils/timeout.h"
 #include "utils/timestamp.h"
 
 /* A month is 30 days and a year 365.25, as in EXTRACT(epoch). False past MAX_DURATION. */
@@ -94,4 +95,16 @@ char *
 FormatIsoTime(TimestampTz time)
 {
 	return JsonEncodeDateTime(NULL, TimestampTzGetDatum(time), TIMESTAMPTZOID, &(int){0});
+}
+
+/* When that share of the statement_timeout will have passed, by the real clock; or DT_NOEND. */
+TimestampTz
+PartOfStatementTimeout(double share)
+{
+	if (!get_timeout_active(STATEMENT_TIMEOUT))
+		return DT_NOEND;
+
+	TimestampTz start = get_timeout_start_time(STATEMENT_TIMEOUT);
+
+	return start + (int64) (share * (double) (get_timeout_finish_time(STATEMENT_TIMEOUT) - start));
 }

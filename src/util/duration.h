@@ -11,3 +11,4 @@ extern bool ParseInterval(const char *text, int64 *micros);
 extern bool LacksUnit(const char *text);
 extern char *FormatTime(TimestampTz time);
 extern char *FormatIsoTime(TimestampTz time);
+extern TimestampTz PartOfStatementTimeout(double share);

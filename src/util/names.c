@@ -12,6 +12,8 @@
 #include "utils/array.h"
 #include "utils/varlena.h"
 
+#include "util/scratch.h"
+
 /* The length of the space that text starts with, or 0. Pasted text brings the Unicode ones. */
 static int
 SpaceLength(const char *text)
@@ -22,9 +24,10 @@ SpaceLength(const char *text)
 		return GetDatabaseEncoding() == PG_LATIN1 && (unsigned char) *text == 0xA0;
 
 	pg_wchar code = utf8_to_unicode((const unsigned char *) text);
-	bool is_space = code == 0x85 || code == 0xA0 || (code >= 0x2000 && code <= 0x200B) ||
-					code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F ||
-					code == 0x3000 || code == 0xFEFF;
+	bool is_space = code == 0x85 || code == 0xA0 || code == 0xAD ||
+					(code >= 0x2000 && code <= 0x200B) || code == 0x200E || code == 0x200F ||
+					(code >= 0x2028 && code <= 0x202F) || code == 0x205F || code == 0x2060 ||
+					(code >= 0x2066 && code <= 0x2069) || code == 0x3000 || code == 0xFEFF;
 
 	return is_space ? pg_utf_mblen((const unsigned char *) text) : 0;
 }
@@ -62,16 +65,20 @@ FoldUnicode(const char *name)
 	if (unicode == NULL)
 		elog(ERROR, "could not load the locale C.UTF-8: %m");
 	pg_encoding_mb2wchar_with_len(PG_UTF8, utf8, codes, bytes);
-	codes = unicode_normalize(UNICODE_NFC, codes);
 
+	pg_wchar *normal = unicode_normalize(UNICODE_NFC, codes);
 	int length = 0;
 
-	for (; codes[length] != 0; length++)
-		codes[length] = towlower_l(towupper_l(codes[length], unicode), unicode);
+	for (; normal[length] != 0; length++)
+		normal[length] = towlower_l(towupper_l(normal[length], unicode), unicode);
 
 	char *folded = palloc((Size) length * MAX_MULTIBYTE_CHAR_LEN + 1);
 
-	pg_encoding_wchar2mb_with_len(PG_UTF8, codes, folded, length);
+	pg_encoding_wchar2mb_with_len(PG_UTF8, normal, folded, length);
+	if (utf8 != name)
+		pfree((char *) utf8);
+	pfree(codes);
+	pfree(normal);
 	return folded;
 }
 
@@ -79,22 +86,21 @@ FoldUnicode(const char *name)
 char *
 Fold(const char *name)
 {
+	if (!pg_is_ascii(name))
+		return FoldUnicode(name);
+
 	char *folded = pstrdup(name);
 
 	for (char *c = folded; *c != '\0'; c++)
-	{
-		if (IS_HIGHBIT_SET(*c))
-			return FoldUnicode(name);
 		if (*c >= 'A' && *c <= 'Z')
 			*c += 'a' - 'A';
-	}
 	return folded;
 }
 
 bool
 SameName(const char *a, const char *b)
 {
-	for (int i = 0; !IS_HIGHBIT_SET(a[i] | b[i]); i++)
+	for (int i = 0; a[i] == b[i] || !IS_HIGHBIT_SET(a[i] | b[i]); i++)
 	{
 		/* An accent that follows may yet combine with the letter, but never makes two letters
 		 * equal. */
@@ -103,7 +109,15 @@ SameName(const char *a, const char *b)
 		if (a[i] == '\0')
 			return true;
 	}
-	return strcmp(Fold(a), Fold(b)) == 0;
+
+	/* Freed, because checking a list for duplicates compares every pair. */
+	char *left = Fold(a);
+	char *right = Fold(b);
+	bool is_same = strcmp(left, right) == 0;
+
+	pfree(left);
+	pfree(right);
+	return is_same;
 }
 
 bool
@@ -176,19 +190,23 @@ NearestName(const List *names, const char *typed)
 
 	for (char *c = clipped; *c != '\0'; c++)
 		*c = (char) pg_ascii_tolower(*c);
+
+	Scratch scratch = BeginScratch();
+
 	foreach(cell, names)
 	{
 		const char *name = lfirst(cell);
 		int distance = varstr_levenshtein_less_equal(clipped, (int) strlen(clipped), name,
 													 (int) strlen(name), 1, 1, 1, 64, true);
 
-		CHECK_FOR_INTERRUPTS();
+		ResetScratch(scratch);
 		if (distance < least)
 		{
 			least = distance;
 			nearest = name;
 		}
 	}
+	EndScratch(scratch);
 	return nearest;
 }
 

@@ -1,8 +1,11 @@
 /* jsonpath, made unable to mistake a missing or null field for an answer. */
 #include "util/path.h"
 
+#include "utils/datum.h"
+
 #include "util/errors.h"
 #include "util/json.h"
+#include "util/scratch.h"
 
 typedef struct Evaluation
 {
@@ -45,8 +48,11 @@ NoteFeatures(Path *path)
 			ereport(ERROR, errcode(PT422_INVALID), errmsg("there are no variables"));
 		else if (*c == '?' || strncmp(c, ".**", 3) == 0)
 			path->swallows_errors = true;
-		else if (strncmp(c, "[*]", 3) == 0 || strncmp(c, ".*", 2) == 0 || *c == ',' ||
-				 strncmp(c, " to ", 4) == 0)
+		else if (strncmp(c, "== null", 7) == 0 || strncmp(c, "null ==", 7) == 0)
+			path->equals_null = true;
+		else if (strncmp(c, ".*", 2) == 0 || strncmp(c, ".keyvalue", 9) == 0)
+			path->has_wildcard = path->spans_members = true;
+		else if (strncmp(c, "[*]", 3) == 0 || *c == ',' || strncmp(c, " to ", 4) == 0)
 			path->has_wildcard = true;
 	}
 }
@@ -80,7 +86,18 @@ CompilePath(const char *text, char **problem)
 
 	path->text = text;
 	path->is_lax = StartsWithWord(text, "lax");
-	return Succeeds(Compile, path, problem) ? path : NULL;
+
+	/* The server's parser leaves kilobytes behind, which a cached definition would keep. */
+	Scratch scratch = BeginScratch();
+	bool is_valid = Succeeds(Compile, path, problem);
+
+	MemoryContextSwitchTo(scratch.outer);
+	if (is_valid)
+		path->compiled = datumCopy(path->compiled, false, -1);
+	else
+		*problem = pstrdup(*problem);
+	EndScratch(scratch);
+	return is_valid ? path : NULL;
 }
 
 static void
@@ -104,10 +121,11 @@ QueryPath(const Path *path, const Jsonb *json, char **problem)
 
 /*
  * In jsonpath "null > 3" is plainly false. So a null field is removed, and a null element becomes
- * an empty object, which compares with nothing. Returns whether there was any.
+ * an empty object, which compares with nothing; so does a field, if the path must meet them all.
+ * Returns whether there was any.
  */
 static bool
-RemoveNulls(JsonbValue *value)
+RemoveNulls(JsonbValue *value, bool keeps_fields)
 {
 	int size = SizeOf(*value);
 	bool changed = false;
@@ -121,11 +139,13 @@ RemoveNulls(JsonbValue *value)
 
 		for (int i = 0; i < size; i++)
 		{
-			changed |= RemoveNulls(&members[i].value);
+			changed |=
+				RemoveNulls(&members[i].value, keeps_fields) || members[i].value.type == jbvNull;
+			if (members[i].value.type == jbvNull && keeps_fields)
+				members[i].value = JsonValue(EmptyObject());
 			if (members[i].value.type != jbvNull)
 				members[kept++] = members[i];
 		}
-		changed |= kept < size;
 		if (changed)
 			*value = JsonValue(ObjectOf(members, kept));
 	}
@@ -136,7 +156,7 @@ RemoveNulls(JsonbValue *value)
 		for (int i = 0; i < size; i++)
 		{
 			elements[i] = ElementOf(*value, i);
-			changed |= RemoveNulls(&elements[i]) || elements[i].type == jbvNull;
+			changed |= RemoveNulls(&elements[i], keeps_fields) || elements[i].type == jbvNull;
 			if (elements[i].type == jbvNull)
 				elements[i] = JsonValue(EmptyObject());
 		}
@@ -150,7 +170,9 @@ Truth
 JudgePath(const Path *path, const Jsonb *json, char **problem)
 {
 	JsonbValue subject = JsonValue(json);
-	Jsonb *values = QueryPath(path, RemoveNulls(&subject) ? JsonOf(subject) : json, problem);
+	Jsonb *values = QueryPath(
+		path, RemoveNulls(&subject, path->spans_members && !path->is_lax) ? JsonOf(subject) : json,
+		problem);
 
 	if (values == NULL)
 		return TRUTH_UNKNOWN;

@@ -10,6 +10,8 @@ typedef struct Path
 	bool is_lax;
 	bool swallows_errors; /* has a filter or ".**" */
 	bool has_wildcard;
+	bool spans_members; /* has ".*" or ".keyvalue()" */
+	bool equals_null;
 } Path;
 
 typedef enum Truth
