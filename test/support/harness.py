@@ -140,7 +140,11 @@ class Cluster:
 
     def initdb(self, *options: str) -> None:
         defaults = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
-        self.run_as_server("initdb", "-D", self.data, *defaults, *options)
+        if options or self.bindir != Path(os.environ["WFRESUME_BINDIR"]):
+            self.run_as_server("initdb", "-D", self.data, *defaults, *options)
+        else:
+            pristine = Path(os.environ["WFRESUME_SCRATCH"], "pristine")
+            self.run_as_server("cp", "-Rp", pristine, self.data)
         with (self.data / "postgresql.conf").open("a") as conf:
             conf.write((ROOT / "test/support/postgresql.conf").read_text())
         self.configure({"unix_socket_directories": self.host})
