@@ -73,6 +73,7 @@ class Caller:
     """Makes one entry's call on the items of one database."""
 
     def __init__(self, bench: Bench, database: Database, shape: Shape, entry: Entry) -> None:
+        self.bench = bench
         self.session = bench.session(database)
         for step in entry.steps:
             self.session.run(step)
@@ -113,7 +114,7 @@ class Caller:
         return self._rolled_back(self.session, statement, *(subject[f] for f in self.fields))
 
     def first_on_connection(self) -> float:
-        session = Session(self.session.database, self.session.cpu_time)
+        session = self.bench.session(self.session.database)
         for setting in self.settings:
             session.run(setting)
         seconds = self.simple(session)

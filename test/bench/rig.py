@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from harness import Cluster, Clusters, Database
-from timing import Session
+from timing import ALL_CORES, Session
 
 SETTINGS = {
     "shared_buffers": "1GB",
@@ -33,7 +33,7 @@ class Bench:
         return max(least, round(full * self.scale))
 
     def session(self, database: Database) -> Session:
-        return Session(database, self.cpu_time)
+        return Session(database, self.cpu_time).share_a_core()
 
     def database(self, extension: bool = True, options: str = "") -> Session:
         """Connect to a new database, which lasts to the end of the topic at most."""
@@ -44,6 +44,7 @@ class Bench:
     def topic(self) -> Iterator[None]:
         """Afterwards drop the topic's databases and servers, whose upkeep would slow the next."""
         yield
+        os.sched_setaffinity(0, ALL_CORES)
         while self._databases:
             self._databases.pop().drop()
         with contextlib.redirect_stdout(io.StringIO()):

@@ -1,25 +1,22 @@
-#!/usr/bin/python3
-"""router.py [ITEMS]: what the router adds to a call, and how two shards divide the work."""
+"""What the router adds to a call, and how two shards divide the work."""
 
-import os
 import statistics
-import sys
 import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, Iterator
 
-SUPPORT = Path(__file__).resolve().parents[1] / "support"
-if "WFRESUME_SCRATCH" not in os.environ:
-    os.execl(SUPPORT / "with-server", SUPPORT / "with-server", sys.executable, "-B", *sys.argv)
-sys.path.insert(0, str(SUPPORT))
-
-from fleet import GATE, TASK, Fleet, define, rows  # noqa: E402
-from harness import Clusters, Connection, Database  # noqa: E402
+from figures import Figure, Result, Table, quantity
+from fleet import GATE, TASK, Fleet, define, rows
+from harness import Connection, Database
+from rig import Bench
+from workload import WFRESUME
 
 # A lifecycle is seven calls: start, claim, complete, resume, decide, claim, complete.
 STAGES = (TASK, GATE, {**TASK, "name": "finish", "queue": "finishers"})
 PAYLOAD = '{"note": "%s"}' % ("x" * 88)
+# A hash does not deal the items out exactly.
+HALF = 0.6
 Timings = dict[str, list[float]]
 
 
@@ -57,52 +54,50 @@ def usage(database: Database) -> tuple[float, int]:
     return cpu / 1e9, int(database.value("SELECT pg_current_wal_insert_lsn() - '0/0'"))
 
 
-def print_latencies(direct: Timings, routed: Timings) -> None:
-    print(f"{'median, µs':<22}{'direct':>10}{'routed':>10}{'added':>10}")
+def latencies(direct: Timings, routed: Timings) -> Table:
+    table = Table(["Call", "Direct", "Through the router", "Added"], [])
     for function in direct:
-        alone, through = (statistics.median(side[function]) * 1e6 for side in (direct, routed))
-        print(f"{function:<22}{alone:>10.0f}{through:>10.0f}{through - alone:>10.0f}")
+        alone, through = (statistics.median(side[function]) for side in (direct, routed))
+        table.rows.append(
+            [function, *(quantity(t, "µs") for t in (alone, through, through - alone))]
+        )
+    return table
 
 
-def main(clusters: Clusters, items: int) -> None:
-    front = clusters()
-    plain = clusters().create_database()
-    one, two = (Fleet(front, [clusters() for _ in range(n)], shards=n) for n in (1, 2))
+def measure(bench: Bench) -> Iterator[Result]:
+    items = bench.size(4000, 200)
+    front = bench.clusters()
+    plain = bench.clusters().create_database()
+    one, two = (Fleet(front, [bench.clusters() for _ in range(n)], shards=n) for n in (1, 2))
     sessions = [plain.connect(), one.session, two.session]
     databases = {
-        "no router": plain,
-        "only shard": one.shards[0],
-        "shard 0 of 2": two.shards[0],
-        "shard 1 of 2": two.shards[1],
-        "router of 2": two.router,
+        "No router": plain,
+        "The only shard": one.shards[0],
+        "Shard 0 of 2": two.shards[0],
+        "Shard 1 of 2": two.shards[1],
+        "The router of 2": two.router,
     }
     timings: list[Timings] = [defaultdict(list) for _ in sessions]
     before = {name: usage(database) for name, database in databases.items()}
     # In step, so that whatever else the machine does slows all three alike.
     for _ in zip(*(lifecycles(session, items, kept) for session, kept in zip(sessions, timings))):
         pass
-    print_latencies(timings[0], timings[2])
 
-    print(f"\n{f'{items} lifecycles':<22}{'completed':>10}{'CPU, s':>10}{'WAL, MB':>10}")
+    cpu, wal = {}, {}
+    shares = Table([f"{items:,} lifecycles", "Completed", "CPU", "WAL"], [])
     for name, database in databases.items():
-        cpu, wal = (now - then for now, then in zip(usage(database), before[name]))
+        cpu[name], wal[name] = (now - then for now, then in zip(usage(database), before[name]))
         completed = database.value("SELECT count(*) FROM wf_items WHERE state = 'completed'")
-        print(f"{name:<22}{completed:>10}{cpu:>10.2f}{wal / 1e6:>10.1f}")
+        shares.rows.append(
+            [name, f"{completed:,}", quantity(cpu[name], "s"), quantity(wal[name], "MB")]
+        )
+    for what, unit, used in ("CPU", "s", cpu), ("WAL", "MB", wal):
+        busier = max(used["Shard 0 of 2"], used["Shard 1 of 2"])
+        label = f"{what} of the busier of two shards, against an only one"
+        yield Figure(label, unit, busier, used["The only shard"], at_most=HALF)
 
     plain.query("VACUUM FULL")
-    stored = plain.value(
-        "SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
-        " WHERE relnamespace = 'wfresume'::regnamespace AND relkind = 'r'"
-    )
-    print(f"\nbytes stored for an ended item, without dead rows: {stored / items:.0f}")
-
-
-if __name__ == "__main__":
-    servers = Clusters()
-    try:
-        main(servers, int(sys.argv[1]) if len(sys.argv) > 1 else 4000)
-    finally:
-        # The harness prints the log of each server that it destroys.
-        sys.stdout.flush()
-        sys.stdout = open(os.devnull, "w")
-        servers.destroy()
+    stored = WFRESUME.stored_bytes(bench.session(plain))
+    yield Figure("Stored for an ended item, without dead rows", "B", stored / items)
+    yield latencies(timings[0], timings[2])
+    yield shares

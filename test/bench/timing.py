@@ -1,5 +1,6 @@
 """Timing statements and pgbench scripts, in interleaved rounds."""
 
+import os
 import re
 import statistics
 import time
@@ -14,6 +15,8 @@ from harness import Database
 
 T = TypeVar("T")
 
+ALL_CORES = os.sched_getaffinity(0)
+
 
 class Session:
     """A connection used through bare libpq, since a cursor costs more than most of the calls.
@@ -23,17 +26,22 @@ class Session:
 
     def __init__(self, database: Database, cpu_time: bool = False) -> None:
         self.database = database
-        self.cpu_time = cpu_time
         self.connection = database.connect()
         self.process = Path(f"/proc/{self.connection.info.backend_pid}")
         self._clock = self._cpu_seconds if cpu_time else time.perf_counter
         self._prepared: dict[str, bytes] = {}
         self._result: Optional[PGresult] = None
 
+    def share_a_core(self) -> "Session":
+        """Waking another core can cost more than a call, and would differ from side to side."""
+        for process in 0, self.connection.info.backend_pid:
+            os.sched_setaffinity(process, {max(ALL_CORES)})
+        return self
+
     def _cpu_seconds(self) -> float:
         # The kernel brings the total up to date only when the process stops running.
         while " R " in (self.process / "stat").read_text():
-            time.sleep(0)
+            os.sched_yield()
         return int((self.process / "schedstat").read_text().split()[0]) / 1e9
 
     def _check(self, result: PGresult) -> None:
@@ -105,6 +113,7 @@ def pgbench(
         *("pgbench", "-n", "-Mprepared", "-f-", f"-c{clients}", f"-j{min(clients, 2)}", *options),
         input=script,
         env={**database.env, "PGOPTIONS": settings},
+        preexec_fn=lambda: os.sched_setaffinity(0, ALL_CORES),
     ).stdout
     [runs] = re.findall(r"actually processed: (\d+)", report)
     [rate] = re.findall(r"tps = ([\d.]+)", report)
