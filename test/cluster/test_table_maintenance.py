@@ -4,11 +4,14 @@ import psycopg
 
 from estate import TABLES, carry_on, populate, sqlstate_of
 from harness import SOAK, Clusters, Connection, Database, wait_until
+from integrity import INDEXES
 from torture.run import Torture
 
-CHORES = [
+NEW_INDEXES = [
     "CREATE INDEX CONCURRENTLY by_worker ON wfresume.items (worker) WHERE worker IS NOT NULL",
     "CREATE INDEX CONCURRENTLY by_amount ON wfresume.runs ((input -> 'amount')) WHERE run > 1",
+]
+REBUILDS = [
     "REINDEX SCHEMA CONCURRENTLY wfresume",
     "VACUUM FULL wfresume.items",
     "VACUUM FULL wfresume.runs, wfresume.history, wfresume.seats, wfresume.definitions",
@@ -31,13 +34,17 @@ def do_chore(conn: Connection, chore: str) -> bool:
 def test_rebuilds_and_new_indexes_under_load(clusters: Clusters) -> None:
     torture = Torture(clusters, seed=100)
     dba = torture.db.connect()
+    dba.execute("CREATE EXTENSION amcheck")
+    rebuilds = REBUILDS * (5 if SOAK else 1)
     with torture.load():
-        for chore in CHORES[:2] + CHORES[2:] * (10 if SOAK else 1):
-            torture.let_run(150)
+        torture.let_run(200)
+        # The engine writes in one way to a table as installed, and in another once it has more.
+        for chore in rebuilds + NEW_INDEXES + rebuilds:
             wait_until(lambda: do_chore(dba, chore))
-        torture.let_run(300)
-        dba.execute("CREATE EXTENSION amcheck")
-        dba.execute("SELECT bt_index_check('wfresume.by_worker', heapallindexed => true)")
+            torture.let_run(100)
+            # Now, since the next rebuild would mend an index that lacks a row.
+            for index in dba.execute(INDEXES).fetchall():
+                dba.execute("SELECT bt_index_check(%s, heapallindexed => true)", index)
     assert torture.faults() == []
 
 

@@ -151,6 +151,34 @@ REDEFINE = """
     SELECT wf_define(workflow, definition(definition -> 'stages', random()::text))
     FROM wf_workflows WHERE workflow = 'order' AND is_current
 """
+PURGE = "wf_purge('0 seconds', 5)"
+PURGE_AND_KEEP = f"""
+    WITH gone AS (
+        SELECT * FROM wfresume.items WHERE (SELECT {PURGE} > 0) AND witness.is_gone(id)
+    ), items AS (
+        INSERT INTO witness.items TABLE gone
+    ), runs AS (
+        INSERT INTO witness.runs SELECT * FROM wfresume.runs WHERE item IN (SELECT id FROM gone)
+    )
+    INSERT INTO witness.history SELECT * FROM wfresume.history WHERE item IN (SELECT id FROM gone)
+"""
+
+
+def migrate(client: Client) -> None:
+    """Locks the item first, since a migration that another has just made leaves no event."""
+    if item := pick(client, OUTDATED):
+        client.call(f"SELECT * FROM wf_advance({ITEM})", **item)
+        still = f"SELECT 1 FROM wf_items WHERE (workflow, ref) = ({ITEM}) AND live AND {OUTDATED}"
+        if client.execute(still, item):
+            client.call(f"SELECT * FROM wf_migrate({ITEM}, {LATEST}, %(mark)s)", **item)
+
+
+def purge_and_keep(client: Client) -> None:
+    """Only under a single snapshot are the rows kept sure to be the rows purged."""
+    if client.execute("SHOW transaction_isolation") != [("read committed",)]:
+        client.call(PURGE_AND_KEEP)
+
+
 maintain = plain("CALL wf_maintain(orphans_after => '1 second')")
 
 # With their weights. These alone bring every item to an ending.
@@ -174,6 +202,7 @@ EVERYTHING: dict[Action, float] = {
     start: 20,
     adopt: 0.5,
     take_over: 1,
+    migrate: 1,
     on_gate("wf_peek(%(token)s)"): 1,
     on_gate("wf_reassign(%(token)s, '{group:board}', %(mark)s, %(actor)s)"): 1,
     on_item(f"wf_status({ITEM})"): 1,
@@ -181,13 +210,13 @@ EVERYTHING: dict[Action, float] = {
     on_item(f"wf_signal({ITEM}, 'paid', key => %(number)s::text)", "workflow = 'order'"): 1,
     on_item(f"wf_amend({ITEM}, {MARKED}, actor => 'sam')", "parent_ref IS NULL"): 2,
     on_item(f"wf_pause({ITEM}, %(mark)s)", "parent_ref IS NULL"): 1,
-    on_item(f"wf_migrate({ITEM}, {LATEST}, %(mark)s)", OUTDATED): 1,
     plain("UPDATE orders SET amount = amount + 1 WHERE ref = 'w' || %(number)s"): 2,
     plain(REDEFINE): 0.3,
     plain("SELECT * FROM wf_orphans('1 second')"): 0.5,
     plain("SELECT wf_alert_orphans('1 second')"): 0.5,
-    plain("SELECT wf_purge('0 seconds', 5)"): 1,
 }
+WITH_TRIGGERS = {**EVERYTHING, plain(f"SELECT {PURGE}"): 1}
+WITHOUT_TRIGGERS = {**EVERYTHING, purge_and_keep: 5}
 
 
 def take_turn(client: Client, repertoire: dict[Action, float]) -> None:
@@ -196,7 +225,7 @@ def take_turn(client: Client, repertoire: dict[Action, float]) -> None:
     else:
         count = client.random.choice([1, 1, 1, 2, 3])
         actions = client.random.choices(list(repertoire), list(repertoire.values()), k=count)
-    if reconcile in actions or (actions and client.chance(0.4)):
+    if {reconcile, migrate} & set(actions) or (actions and client.chance(0.4)):
         client.together(actions)
     else:
         for action in actions:

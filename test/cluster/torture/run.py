@@ -12,7 +12,7 @@ from typing import Callable, Iterator
 
 from harness import Clusters, Settings, wait_until
 from integrity import damage
-from torture.actions import EVERYTHING, FINISHING, TAKE_NOTICES, take_turn
+from torture.actions import FINISHING, TAKE_NOTICES, WITH_TRIGGERS, WITHOUT_TRIGGERS, take_turn
 from torture.client import Client
 from torture.ledger import Event, Fate, Ledger, World
 
@@ -29,17 +29,21 @@ ALARMS = re.compile(r"terminated by signal|PANIC|TRAP|WARNING:  (?!there is no|t
 
 
 class Torture:
-    def __init__(self, clusters: Clusters, seed: int, settings: Settings = {}) -> None:
+    """Triggers show who moved each stage; without them, the engine writes as it does for users."""
+
+    def __init__(
+        self, clusters: Clusters, seed: int, triggers: bool = False, settings: Settings = {}
+    ) -> None:
         self.cluster = clusters({**SETTINGS, **settings})
         self.db = self.cluster.create_database()
         self.ledger = Ledger()
         self.world = World()
         self.random = random.Random(seed)
         self._seed = seed
-        self._repertoire = EVERYTHING
+        self._repertoire = WITH_TRIGGERS if triggers else WITHOUT_TRIGGERS
         self._stop = threading.Event()
         self._clients: list[Future[None]] = []
-        for script in ["workload.sql", "witness.sql"]:
+        for script in ["workload.sql", "witness.sql"] + ["triggers.sql"] * triggers:
             self.db.query((Path(__file__).parent / script).read_text())
         self.db.query("CHECKPOINT")
 
@@ -81,13 +85,23 @@ class Torture:
         if self.db.query(INTERRUPT.format(how)):
             self.ledger.incidents.append(how)
 
-    def kill_server(self) -> None:
-        """After some work, and now and then a checkpoint, so that recovery starts anywhere."""
+    def disturb(self) -> None:
+        """With a checkpoint now and then, so that recovery starts anywhere."""
         for how in ["terminate", "cancel", "terminate"]:
             self.let_run(self.random.randint(50, 250))
             self.interrupt(how)
             if self.random.random() < 0.1:
                 self.db.query("CHECKPOINT")
+
+    def disturb_until(self, condition: Callable[[], bool]) -> None:
+        def done() -> bool:
+            self.disturb()
+            return condition()
+
+        self.wait_for(done)
+
+    def kill_server(self) -> None:
+        self.disturb()
         time.sleep(self.random.uniform(0, 0.05))
         self.cluster.restart("immediate")
         self.ledger.incidents.append("server killed")
@@ -114,14 +128,16 @@ class Torture:
             *filter(ALARMS.search, log),
         ]
 
-    def figures(self) -> dict[str, int]:
+    def figures(self) -> Counter[str]:
         calls = self.calls()
         fates = Counter(transaction.fate for transaction in self.ledger.transactions)
-        return {
+        totals = {
             "acknowledged calls": calls.total(),
             "acknowledged decisions": calls["wf_decide"],
             "items": self.db.value("SELECT count(DISTINCT item) FROM witness.events"),
+            "purged items": self.db.value("SELECT count(*) FROM witness.items"),
+            "witnessed moves": self.db.value("SELECT count(*) FROM witness.moves"),
             "effects": len(self.world.applied),
             "commits without an answer": fates[Fate.UNKNOWN],
-            **dict(sorted(Counter(self.ledger.incidents).items())),
         }
+        return Counter(totals) + Counter(sorted(self.ledger.incidents))

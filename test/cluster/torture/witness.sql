@@ -7,29 +7,15 @@ CREATE TABLE witness.runs (LIKE wfresume.runs);
 CREATE TABLE witness.items (LIKE wfresume.items);
 CREATE TABLE witness.history (LIKE wfresume.history);
 
-CREATE FUNCTION witness.keep() RETURNS trigger LANGUAGE plpgsql AS $$
+-- Being volatile, this sees a purge that the calling statement has made and cannot see itself.
+CREATE FUNCTION witness.is_gone(item bigint) RETURNS boolean VOLATILE LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE format('INSERT INTO witness.%I SELECT ($1).*', TG_TABLE_NAME) USING OLD;
-    RETURN NULL;
+    RETURN NOT EXISTS (SELECT FROM wfresume.items WHERE id = item);
 END
 $$;
-CREATE TRIGGER keep AFTER DELETE ON wfresume.runs FOR EACH ROW EXECUTE FUNCTION witness.keep();
-CREATE TRIGGER keep AFTER DELETE ON wfresume.items FOR EACH ROW EXECUTE FUNCTION witness.keep();
-CREATE TRIGGER keep AFTER DELETE ON wfresume.history FOR EACH ROW EXECUTE FUNCTION witness.keep();
 
 -- The statement that the client had sent, each time an item appeared or changed its stage.
 CREATE TABLE witness.moves (item bigint, statement text);
-
-CREATE FUNCTION witness.note_move() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF NEW.stage IS DISTINCT FROM OLD.stage THEN
-        INSERT INTO witness.moves VALUES (NEW.id, current_query());
-    END IF;
-    RETURN NULL;
-END
-$$;
-CREATE TRIGGER note_move AFTER INSERT OR UPDATE ON wfresume.items
-FOR EACH ROW EXECUTE FUNCTION witness.note_move();
 
 CREATE TABLE witness.sent OF wf_notice;
 
