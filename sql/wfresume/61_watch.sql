@@ -11,19 +11,59 @@ CREATE FUNCTION wfresume.watch_changes() RETURNS trigger
 AS 'MODULE_PATHNAME', 'wf_watch_changes' LANGUAGE c;
 COMMENT ON FUNCTION wfresume.watch_changes IS 'Amends the live item of a watched row.';
 
+CREATE FUNCTION wfresume.has_equality(type oid) RETURNS boolean
+AS 'MODULE_PATHNAME', 'wf_has_equality' LANGUAGE c STABLE STRICT;
+COMMENT ON FUNCTION wfresume.has_equality IS 'Whether rows can be found by a value of this type.';
+
 CREATE FUNCTION wfresume.watch_triggers()
-RETURNS TABLE (workflow text, relation regclass, name name, is_marker boolean)
+RETURNS TABLE (workflow text, relation regclass, name name, input_keys jsonb)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT
-        convert_from(
-            substring(t.tgargs FOR position('\x00'::bytea IN t.tgargs) - 1), getdatabaseencoding()),
-        t.tgrelid, t.tgname, t.tgfoid = 'wfresume.watch_marker'::regproc
+    SELECT given.arguments[1], t.tgrelid, t.tgname, (
+        SELECT jsonb_object_agg(a.attname, nullif(given.arguments[2 + listed.n], ''))
+        FROM unnest(t.tgattr) WITH ORDINALITY AS listed (attnum, n)
+        INNER JOIN pg_attribute AS a ON a.attrelid = t.tgrelid AND listed.attnum = a.attnum
+    )
     FROM pg_trigger AS t
+    -- A zero byte ends each argument.
+    CROSS JOIN LATERAL (
+        SELECT array_agg(convert_from(decode(m.hex[1], 'hex'), getdatabaseencoding()) ORDER BY m.n)
+        FROM regexp_matches(encode(t.tgargs, 'hex'), '((?:[^0].|0[^0])*)00', 'g')
+            WITH ORDINALITY AS m (hex, n)
+    ) AS given (arguments)
     WHERE
         t.tgparentid = 0
         AND t.tgfoid IN ('wfresume.watch_marker'::regproc, 'wfresume.watch_changes'::regproc)
 $$;
-COMMENT ON FUNCTION wfresume.watch_triggers IS 'The triggers that wf_watch has made.';
+COMMENT ON FUNCTION wfresume.watch_triggers IS
+'The triggers that wf_watch has made; for a marker, with the input key of each column.';
+
+-- A new partition copies the triggers, which takes the privilege to execute their functions.
+CREATE FUNCTION wfresume.align_watch_privileges() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    change record;
+BEGIN
+    FOR change IN
+        SELECT coalesce(needs.role, has.role)::regrole AS role, has.role IS NULL AS is_grant
+        FROM (
+            SELECT DISTINCT c.relowner AS role
+            FROM wfresume.watch_triggers() AS t INNER JOIN pg_class AS c ON t.relation = c.oid
+        ) AS needs
+        FULL JOIN (
+            SELECT a.grantee AS role, a.grantee IN (0, p.proowner) AS stays
+            FROM pg_proc AS p, aclexplode(p.proacl) AS a
+            WHERE p.oid = 'wfresume.watch_marker'::regproc
+        ) AS has ON needs.role = has.role
+        WHERE has.role IS NULL OR (needs.role IS NULL AND NOT has.stays)
+    LOOP
+        EXECUTE format(
+            CASE WHEN change.is_grant THEN 'GRANT %s TO %s' ELSE 'REVOKE %s FROM %s' END,
+            'EXECUTE ON FUNCTION wfresume.watch_marker, wfresume.watch_changes', change.role);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION wfresume.align_watch_privileges IS
+'Lets the owners of watched tables, and no others, copy the triggers.';
 
 CREATE FUNCTION wfresume.drop_watch(workflow text, relation regclass) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -71,6 +111,8 @@ DECLARE
     watched name[];
     listed name[];
     table_owner regrole;
+    old_keys jsonb;
+    input_keys text[];
 BEGIN
     IF num_nulls(workflow, relation, key_column) > 0 OR coalesce(cardinality(columns), 0) = 0 THEN
         RAISE 'a required argument is missing' USING ERRCODE = 'PT422',
@@ -112,8 +154,27 @@ BEGIN
     IF listed[1] = listed[2] THEN
         RAISE 'the key and the tenant are the same column' USING ERRCODE = 'PT422',
             HINT = 'Leave tenant_column out, or name another column.';
+    ELSIF EXISTS (
+        SELECT FROM pg_attribute AS a
+        WHERE a.attrelid = relation AND a.attname = ANY (listed)
+            AND (a.attgenerated = 'v' OR NOT wfresume.has_equality(a.atttypid))
+    ) THEN
+        RAISE 'rows cannot be found by this key or tenant column' USING ERRCODE = 'PT422',
+            HINT = 'Name a stored column, of a type that has an equality operator.';
     END IF;
     listed := listed || ARRAY(SELECT DISTINCT c FROM unnest(watched) AS c WHERE c <> ALL (listed));
+
+    -- A renamed column keeps its key, or conditions would go on reading the value it last had.
+    SELECT t.input_keys INTO old_keys FROM wfresume.watch_triggers() AS t
+    WHERE t.workflow = watch.workflow AND t.input_keys IS NOT NULL;
+    input_keys := ARRAY(
+        SELECT CASE WHEN c = ANY (watched) THEN coalesce(old_keys ->> c, c) ELSE '' END
+        FROM unnest(listed) AS c);
+    IF EXISTS (SELECT FROM unnest(input_keys) AS k WHERE k <> '' GROUP BY k HAVING count(*) > 1) THEN
+        RAISE 'two columns would have the same key in the input' USING ERRCODE = 'PT422',
+            DETAIL = 'A renamed column keeps its old key, which is the name of another.',
+            HINT = 'Rename the other column, or call wf_unwatch to let go of the old keys.';
+    END IF;
 
     PERFORM wfresume.drop_watch(workflow, relation);
     EXECUTE format(
@@ -122,17 +183,14 @@ BEGIN
         prefix || '_columns',
         (SELECT string_agg(quote_ident(c), ', ') FROM unnest(listed) AS c),
         relation, workflow, tenant_column IS NOT NULL,
-        (SELECT string_agg(quote_literal(CASE WHEN c = ANY (watched) THEN c ELSE '' END), ', ')
-         FROM unnest(listed) AS c));
+        (SELECT string_agg(quote_literal(k), ', ') FROM unnest(input_keys) AS k));
     EXECUTE format(
         'CREATE TRIGGER %I AFTER UPDATE OR DELETE ON %s FOR EACH ROW '
         'EXECUTE FUNCTION wfresume.watch_changes(%L)', prefix || '_rows', relation, workflow);
     EXECUTE format(
         'CREATE TRIGGER %I BEFORE TRUNCATE ON %s EXECUTE FUNCTION wfresume.watch_changes(%L)',
         prefix || '_truncate', relation, workflow);
-    -- A new partition copies the triggers, which takes this privilege.
-    EXECUTE format(
-        'GRANT EXECUTE ON FUNCTION wfresume.watch_marker, wfresume.watch_changes TO %s', table_owner);
+    PERFORM wfresume.align_watch_privileges();
 END
 $$;
 COMMENT ON FUNCTION wfresume.watch IS 'The body of wf_watch.';
@@ -148,6 +206,7 @@ BEGIN
                 workflow, coalesce(relation::text, 'a table')),
             HINT = 'wf_watches lists the watches.';
     END IF;
+    PERFORM wfresume.align_watch_privileges();
 END
 $$;
 COMMENT ON FUNCTION wfresume.unwatch IS 'The body of wf_unwatch.';

@@ -8,9 +8,11 @@ DECLARE
     jobs text[] := ARRAY['wfresume maintain ', 'wfresume purge '];
     commands text[] := ARRAY[format('CALL %s.wf_maintain(orphans_after => %L)', home, orphans_after)];
 BEGIN
-    IF schedule IS NULL OR orphans_after IS NULL OR least(retention, orphans_after) < '0' THEN
+    IF schedule IS NULL OR orphans_after IS NULL OR least(retention, orphans_after) < '0'
+        OR greatest(retention, orphans_after) > '1000 years'
+    THEN
         RAISE 'invalid argument' USING ERRCODE = 'PT422',
-            HINT = 'Give a cron schedule, and intervals that are not negative.';
+            HINT = 'Give a cron schedule, and intervals from zero to 1000 years.';
     END IF;
     IF retention IS NOT NULL THEN
         commands := commands || format('SELECT %s.wf_purge(%L, 500000)', home, retention);

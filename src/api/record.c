@@ -38,7 +38,7 @@ RequireAgreesWithRow(Call *call, const Jsonb *changes)
 		return;
 	ReadAddressed(call, address);
 
-	Jsonb *values = ReadWatchedRow(watch, address, "FOR SHARE OF t");
+	Jsonb *values = ReadWatchedRow(watch, address, LOCK_BEFORE_ITEM);
 
 	if (values != NULL && !SameJson(MergeObjects(values, changes), MergeObjects(changes, values)))
 		RefuseArgument(call, 2,

@@ -4,6 +4,7 @@
 
 #include "commands/trigger.h"
 #include "utils/datum.h"
+#include "utils/typcache.h"
 
 #include "engine/access.h"
 #include "engine/agenda.h"
@@ -13,6 +14,7 @@
 
 SQL_FUNCTION(wf_watch_marker);
 SQL_FUNCTION(wf_watch_changes);
+SQL_FUNCTION(wf_has_equality);
 
 typedef struct Change
 {
@@ -27,8 +29,15 @@ wf_watch_marker(PG_FUNCTION_ARGS)
 	return PointerGetDatum(NULL);
 }
 
+Datum
+wf_has_equality(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(OidIsValid(lookup_type_cache(PG_GETARG_OID(0), TYPECACHE_EQ_OPR)->eq_opr));
+}
+
+/* A trigger sees a virtual column as NULL, so only reading the row can tell. */
 static bool
-ChangesWatchedColumn(const TriggerData *trigger, const Trigger *marker)
+MayChangeWatchedColumn(const TriggerData *trigger, const Trigger *marker)
 {
 	for (int i = 0; i < marker->tgnattr; i++)
 	{
@@ -39,7 +48,7 @@ ChangesWatchedColumn(const TriggerData *trigger, const Trigger *marker)
 		Datum old = slot_getattr(trigger->tg_trigslot, marker->tgattr[i], &was_null);
 		Datum new = slot_getattr(trigger->tg_newslot, marker->tgattr[i], &is_null);
 
-		if (was_null != is_null ||
+		if (column->attgenerated == 'v' || was_null != is_null ||
 			(!is_null && !datumIsEqual(old, new, column->attbyval, column->attlen)))
 			return true;
 	}
@@ -113,15 +122,15 @@ wf_watch_changes(PG_FUNCTION_ARGS)
 		elog(ERROR, "not called by a trigger that wf_watch made");
 
 	const char *workflow = trigger->tg_trigger->tgargs[0];
-	Change change = {trigger, FindWatch(workflow), FindMarker(trigger->tg_relation, workflow)};
+	const Trigger *marker = RequireMarker(trigger->tg_relation, workflow);
 
-	if (change.watch == NULL || change.marker == NULL)
-		Refuse(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "a watch has lost its columns",
-			   "Call wf_watch again, or wf_unwatch.",
-			   "A trigger that \"%s\" needs on %s was dropped.", workflow,
-			   RelationGetRelationName(trigger->tg_relation));
-	if (TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) && !ChangesWatchedColumn(trigger, change.marker))
+	if (TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) && !MayChangeWatchedColumn(trigger, marker))
 		return PointerGetDatum(NULL);
+
+	Change change = {trigger, FindWatch(workflow), marker};
+
+	if (change.watch == NULL)
+		elog(ERROR, "a watch's trigger is only a partition's copy");
 	/* Checks that the library matches the extension. */
 	CurrentCaller();
 	InSession(SESSION_WRITES | SESSION_RECORDS_ONLY,

@@ -15,7 +15,7 @@ ApplyWatchedRow(const Start *start)
 	if (watch == NULL)
 		return NULL;
 
-	Jsonb *values = ReadWatchedRow(watch, start->address, "FOR SHARE OF t");
+	Jsonb *values = ReadWatchedRow(watch, start->address, LOCK_BEFORE_ITEM);
 
 	if (values == NULL || !JB_ROOT_IS_OBJECT(start->input))
 		Refuse(

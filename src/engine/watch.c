@@ -10,11 +10,13 @@
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "compat.h"
 #include "util/cache.h"
 #include "util/json.h"
 #include "util/role.h"
@@ -26,21 +28,6 @@ static bool
 HasTenant(const Trigger *marker)
 {
 	return marker->tgargs[MARKER_HAS_TENANT][0] == 't';
-}
-
-const Trigger *
-FindMarker(Relation relation, const char *workflow)
-{
-	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
-	{
-		const Trigger *trigger = &relation->trigdesc->triggers[i];
-
-		if (trigger->tgfoid == MarkerFunction && trigger->tgnattr > 0 &&
-			trigger->tgnargs == MARKER_INPUT_KEYS + trigger->tgnattr &&
-			strcmp(trigger->tgargs[MARKER_WORKFLOW], workflow) == 0)
-			return trigger;
-	}
-	return NULL;
 }
 
 /* With the type's own equality, so that its index serves, whatever schema it lives in. */
@@ -55,17 +42,26 @@ Condition(const char *column, Oid type, const char *parameter)
 	return text.data;
 }
 
-static Watch *
-DescribeWatch(Relation relation, const Trigger *marker)
+static const Trigger *
+MarkerOn(Relation relation, const char *workflow)
 {
-	Watch *watch = palloc0(sizeof(Watch));
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &relation->trigdesc->triggers[i];
+
+		if (trigger->tgfoid == MarkerFunction && trigger->tgnattr > 0 &&
+			trigger->tgnargs == MARKER_INPUT_KEYS + trigger->tgnattr &&
+			strcmp(trigger->tgargs[MARKER_WORKFLOW], workflow) == 0)
+			return trigger;
+	}
+	return NULL;
+}
+
+static void
+DescribeColumns(Watch *watch, Relation relation, const Trigger *marker)
+{
 	StringInfoData values;
 
-	watch->workflow = pstrdup(marker->tgargs[MARKER_WORKFLOW]);
-	watch->relation = RelationGetRelid(relation);
-	watch->relation_name = quote_qualified_identifier(
-		get_namespace_name(RelationGetNamespace(relation)), RelationGetRelationName(relation));
-	watch->owner = relation->rd_rel->relowner;
 	initStringInfo(&values);
 	for (int i = 0; i < marker->tgnattr; i++)
 	{
@@ -95,10 +91,49 @@ DescribeWatch(Relation relation, const Trigger *marker)
 		quote_identifier(watch->key_column),
 		quote_identifier(HasTenant(marker) ? watch->tenant_column : watch->key_column),
 		watch->relation_name, values.data, Condition(watch->key_column, watch->key_type, "$1"));
+}
+
+/* Only on demand, so that a lock on one watched table holds up no other workflow. */
+static const Watch *
+Describe(Watch *watch)
+{
+	if (watch == NULL || watch->is_described)
+		return watch;
+
+	Relation relation = try_table_open(watch->relation, AccessShareLock);
+
+	if (relation == NULL)
+		return NULL;
+
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(watch));
+	const Trigger *marker = MarkerOn(relation, watch->workflow);
+	Watch described = {.workflow = watch->workflow,
+					   .relation = watch->relation,
+					   .is_described = true,
+					   .owner = relation->rd_rel->relowner};
+
+	described.relation_name = quote_qualified_identifier(
+		get_namespace_name(RelationGetNamespace(relation)), RelationGetRelationName(relation));
+	if (marker != NULL)
+		DescribeColumns(&described, relation, marker);
+	*watch = described;
+	MemoryContextSwitchTo(caller);
+	table_close(relation, AccessShareLock);
 	return watch;
 }
 
-/* Adds the watch that this trigger marks, unless it is a partition's copy of another. */
+static Watch *
+WatchNamed(const List *watches, const char *workflow)
+{
+	ListCell *cell;
+
+	foreach(cell, watches)
+		if (strcmp(((Watch *) lfirst(cell))->workflow, workflow) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+/* Adds the watch that this trigger belongs to, unless it is a partition's copy of another. */
 static List *
 AddWatch(List *watches, Oid trigger_id)
 {
@@ -111,42 +146,34 @@ AddWatch(List *watches, Oid trigger_id)
 	SysScanDesc scan = systable_beginscan(triggers, TriggerOidIndexId, true, NULL, 1, &key);
 	HeapTuple tuple = systable_getnext(scan);
 	Form_pg_trigger trigger = tuple != NULL ? (Form_pg_trigger) GETSTRUCT(tuple) : NULL;
-	Oid relid = trigger != NULL && !OidIsValid(trigger->tgparentid) ? trigger->tgrelid : InvalidOid;
 
+	if (trigger != NULL && !OidIsValid(trigger->tgparentid) && trigger->tgnargs > 0)
+	{
+		bool is_null;
+		Datum arguments =
+			heap_getattr(tuple, Anum_pg_trigger_tgargs, RelationGetDescr(triggers), &is_null);
+		Watch *watch = palloc0(sizeof(Watch));
+
+		watch->workflow = pstrdup(VARDATA_ANY(DatumGetByteaPP(arguments)));
+		watch->relation = trigger->tgrelid;
+		if (WatchNamed(watches, watch->workflow) == NULL)
+			watches = lappend(watches, watch);
+	}
 	systable_endscan(scan);
 	table_close(triggers, AccessShareLock);
-
-	Relation relation = OidIsValid(relid) ? try_table_open(relid, AccessShareLock) : NULL;
-
-	if (relation == NULL)
-		return watches;
-	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
-	{
-		const Trigger *marker = &relation->trigdesc->triggers[i];
-
-		if (marker->tgoid == trigger_id && marker->tgnargs > 0 &&
-			FindMarker(relation, marker->tgargs[MARKER_WORKFLOW]) == marker)
-			watches = lappend(watches, DescribeWatch(relation, marker));
-	}
-	table_close(relation, AccessShareLock);
 	return watches;
 }
 
-static void *
-LoadWatches(void)
+static List *
+AddWatchesCalling(List *watches, Oid function)
 {
 	Relation dependencies = table_open(DependRelationId, AccessShareLock);
-	List *watches = NIL;
 	ScanKeyData keys[2];
 
-	MarkerFunction =
-		GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("watch_marker"),
-						PointerGetDatum(buildoidvector(NULL, 0)),
-						ObjectIdGetDatum(get_namespace_oid(PRIVATE_SCHEMA, false)));
 	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(ProcedureRelationId));
 	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(MarkerFunction));
+				ObjectIdGetDatum(function));
 
 	SysScanDesc scan =
 		systable_beginscan(dependencies, DependReferenceIndexId, true, NULL, 2, keys);
@@ -159,22 +186,69 @@ LoadWatches(void)
 	return watches;
 }
 
-List *
-AllWatches(void)
+static Oid
+TriggerFunction(const char *name)
+{
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+						   PointerGetDatum(buildoidvector(NULL, 0)),
+						   ObjectIdGetDatum(get_namespace_oid(PRIVATE_SCHEMA, false)));
+}
+
+/* Any of its triggers will do: one whose marker went with a dropped column must still be found. */
+static void *
+LoadWatches(void)
+{
+	MarkerFunction = TriggerFunction("watch_marker");
+	return AddWatchesCalling(AddWatchesCalling(NIL, MarkerFunction),
+							 TriggerFunction("watch_changes"));
+}
+
+static List *
+KnownWatches(void)
 {
 	return CachedContent(&Watches, RelationGeneration(), LoadWatches);
 }
 
+List *
+AllWatches(void)
+{
+	List *known = KnownWatches();
+	List *watches = NIL;
+	ListCell *cell;
+
+	foreach(cell, known)
+		if (Describe(lfirst(cell)) != NULL)
+			watches = lappend(watches, lfirst(cell));
+	return watches;
+}
+
+/* Looks again once the table is locked, since whoever held it may have altered it. */
 const Watch *
 FindWatch(const char *workflow)
 {
-	List *watches = AllWatches();
-	ListCell *cell;
+	const Watch *watch = WatchNamed(KnownWatches(), workflow);
 
-	foreach(cell, watches)
-		if (strcmp(((Watch *) lfirst(cell))->workflow, workflow) == 0)
-			return lfirst(cell);
-	return NULL;
+	if (watch == NULL)
+		return NULL;
+	LockRelationOid(watch->relation, AccessShareLock);
+	return Describe(WatchNamed(KnownWatches(), workflow));
+}
+
+static void __attribute__((noreturn)) RefuseLostColumns(const char *workflow, const char *table)
+{
+	Refuse(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "a watch has lost its columns",
+		   "Call wf_watch again, or wf_unwatch.", "A trigger that \"%s\" needs on %s was dropped.",
+		   workflow, table);
+}
+
+const Trigger *
+RequireMarker(Relation relation, const char *workflow)
+{
+	const Trigger *marker = KnownWatches() != NIL ? MarkerOn(relation, workflow) : NULL;
+
+	if (marker == NULL)
+		RefuseLostColumns(workflow, RelationGetRelationName(relation));
+	return marker;
 }
 
 /* The watch, if the item is about to act on an approval for the first time. */
@@ -299,6 +373,9 @@ SelectRow(const Watch *watch, Address address, Keys *keys, const char *locking)
 Jsonb *
 ReadWatchedRow(const Watch *watch, Address address, const char *locking)
 {
+	if (watch->select == NULL)
+		RefuseLostColumns(watch->workflow, watch->relation_name);
+
 	Keys keys = {watch->tenant_column != NULL && *address.tenant != '\0' ? 2 : 1,
 				 {address.ref, address.tenant},
 				 {watch->key_type, watch->tenant_type}};

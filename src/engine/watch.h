@@ -12,6 +12,7 @@ typedef struct Watch
 {
 	const char *workflow;
 	Oid relation;
+	bool is_described; /* the rest is filled in */
 	const char *relation_name;
 	Oid owner;
 	const char *key_column;
@@ -19,7 +20,7 @@ typedef struct Watch
 	const char *tenant_column; /* or NULL */
 	Oid tenant_type;
 	List *columns;
-	const char *select; /* the query, up to and with the condition on the key */
+	const char *select; /* the query, up to and with the key's condition; NULL without a marker */
 	const char *and_tenant;
 } Watch;
 
@@ -31,9 +32,13 @@ enum
 	MARKER_INPUT_KEYS,
 };
 
+/* Exclusive: two who shared the row would deadlock if the one with the item went on to update it.
+ */
+#define LOCK_BEFORE_ITEM "FOR NO KEY UPDATE OF t"
+
 extern List *AllWatches(void);
 extern const Watch *FindWatch(const char *workflow);
 extern const Watch *WatchToConfirm(const WorkItem *item);
-extern const Trigger *FindMarker(Relation relation, const char *workflow);
+extern const Trigger *RequireMarker(Relation relation, const char *workflow);
 extern Address AddressOfRow(const Watch *watch, const Trigger *marker, TupleTableSlot *row);
 extern Jsonb *ReadWatchedRow(const Watch *watch, Address address, const char *locking);
