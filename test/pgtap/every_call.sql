@@ -2,6 +2,27 @@
 \ir helpers.psql
 \ir situations.psql
 
+-- The same situations at the other types of stage. The SQL stage fails only while t.reach is at work.
+CREATE FUNCTION t.post(jsonb) RETURNS jsonb LANGUAGE sql AS $$
+    SELECT to_jsonb(1 / (current_setting('wfresume.clock_offset')::interval >= '0')::int)
+$$;
+UPDATE t.tour SET definition = jsonb_set(definition, '{stages}', definition -> 'stages' || '[
+    {"name": "post", "type": "task", "function": "t.post", "on": {"done": "final"}},
+    {"name": "seek", "type": "effect", "recovery": "lookup", "on": {"confirmed": "final"}},
+    {"name": "nap", "type": "wait", "for": "30 days", "on": {"elapsed": "final"}},
+    {"name": "split", "type": "children", "workflow": "part", "each": "$.input.keyvalue()",
+        "on": {"done": "final"}}]');
+UPDATE t.tour SET definition = jsonb_set(definition, '{stages,1,on}',
+    definition #> '{stages,1,on}' || '{"post": "post", "seek": "seek", "nap": "nap", "split": "split"}');
+CALL t.run($$SELECT wf_define('tour', definition),
+    wf_define('part', '{"stages": [{"name": "check", "type": "gate", "timeout": "30 days"}]}') FROM t.tour$$);
+INSERT INTO t.ways VALUES
+('ready:sql', 'post', '{}', 'done'),
+('ready:effect', 'send', '{}', 'confirmed'),
+('uncertain:lookup', 'seek', '{short lease}', 'confirmed'),
+('sleeping:timer', 'nap', '{}', 'elapsed'),
+('sleeping:child', 'split', '{}', 'done');
+
 -- In a call, $1 is the ref, $2 a gate token, $3 a lease token, $4 an effect key, $5 the stage and
 -- $6 one of its outcomes. "always" is the cell of a call that ignores the item's situation.
 CREATE TABLE t.calls (name text PRIMARY KEY, call text, always text);
@@ -28,7 +49,7 @@ INSERT INTO t.calls (name, call) VALUES
 ('cancel', $$wf_cancel('tour', $1, 'note')$$),
 ('pause', $$wf_pause('tour', $1, 'note')$$),
 ('unpause', $$wf_unpause('tour', $1, 'note')$$),
-('migrate', $$wf_migrate('tour', $1, 2, 'note')$$),
+('migrate', $$wf_migrate('tour', $1, 3, 'note')$$),
 ('tick', $$wf_tick()$$),
 ('expire', $$wf_expire()$$),
 ('alert', $$wf_alert_orphans('1 minute')$$),
@@ -38,7 +59,7 @@ INSERT INTO t.calls VALUES
 ('inbox', $$wf_inbox('carol')$$, '='),
 ('orphans', $$wf_orphans('1 minute')$$, '='),
 ('notices', $$wf_take_notices()$$, '='),
-('preview', $$wf_migration_preview('tour', 1, 2)$$, '='),
+('preview', $$wf_migration_preview('tour', 2, 3)$$, '='),
 ('check', $$wf_check()$$, '='),
 ('audit', $$wf_audit('tour')$$, '='),
 ('health', $$wf_health()$$, '='),
@@ -54,34 +75,41 @@ INSERT INTO t.calls VALUES
 -- A cell is a PT code; "=" if the item was not written; or else its situation after the write.
 CREATE TABLE t.grids (grid text);
 INSERT INTO t.grids VALUES ($$
-ref              start   restart again   import resume    advance
-not_started      waiting waiting waiting ready  404       404
-ready            =       409     409     409    =         =
-running          =       409     409     409    =         =
-abandoned        =       409     409     409    ready     =
-waiting          =       409     409     409    =         =
-overdue          =       409     409     409    =         manual_review
-overdue:sleeping =       409     409     409    =         manual_review
-decided          =       409     409     409    =         waiting
-requested        =       409     409     409    =         =
-uncertain        =       409     409     409    =         =
-uncertain:lapsed =       409     409     409    =         =
-sleeping         =       409     409     409    =         =
-stalled          =       409     409     409    =         =
-manual_review    =       409     409     409    =         =
-paused           =       409     409     409    =         =
-paused:ready     =       409     409     409    =         =
-paused:running   =       409     409     409    =         =
-paused:decided   =       409     409     409    =         =
-completed        =       409     waiting 409    =         =
-handed_off       =       409     waiting 409    =         =
-rejected         =       409     waiting 409    =         =
-expired          =       409     waiting 409    =         =
-cancelled        =       409     waiting 409    =         =
+ref              start   restart again   import resume advance
+not_started      waiting waiting waiting ready  404    404
+ready            =       409     409     409    =      =
+ready:sql        =       409     409     409    =      waiting
+ready:effect     =       409     409     409    =      =
+running          =       409     409     409    =      =
+abandoned        =       409     409     409    ready  =
+waiting          =       409     409     409    =      =
+overdue          =       409     409     409    =      manual_review
+overdue:sleeping =       409     409     409    =      manual_review
+decided          =       409     409     409    =      waiting
+requested        =       409     409     409    =      =
+uncertain        =       409     409     409    =      =
+uncertain:lapsed =       409     409     409    =      =
+uncertain:lookup =       409     409     409    =      =
+sleeping         =       409     409     409    =      =
+sleeping:timer   =       409     409     409    =      =
+sleeping:child   =       409     409     409    =      =
+stalled          =       409     409     409    =      =
+manual_review    =       409     409     409    =      =
+paused           =       409     409     409    =      =
+paused:ready     =       409     409     409    =      =
+paused:running   =       409     409     409    =      =
+paused:decided   =       409     409     409    =      =
+completed        =       409     waiting 409    =      =
+handed_off       =       409     waiting 409    =      =
+rejected         =       409     waiting 409    =      =
+expired          =       409     waiting 409    =      =
+cancelled        =       409     waiting 409    =      =
 $$), ($$
 ref              peek decide  reassign signal        amend   migrate
 not_started      404  404     404      404           404     404
 ready            409  409     409      ready         decided ready
+ready:sql        409  409     409      ready         decided ready
+ready:effect     409  409     409      ready         decided ready
 running          409  409     409      running       decided running
 abandoned        409  409     409      abandoned     decided abandoned
 waiting          =    decided waiting  waiting       decided waiting
@@ -91,7 +119,10 @@ decided          409  409     409      decided       decided decided
 requested        409  409     409      requested     412     409
 uncertain        409  409     409      uncertain     412     409
 uncertain:lapsed 409  409     409      uncertain     412     409
+uncertain:lookup 409  409     409      uncertain     412     409
 sleeping         409  409     409      decided       decided sleeping
+sleeping:timer   409  409     409      sleeping      decided sleeping
+sleeping:child   409  409     409      sleeping      decided sleeping
 stalled          409  409     409      stalled       decided stalled
 manual_review    409  409     409      manual_review decided manual_review
 paused           =    paused  paused   paused        paused  paused
@@ -104,34 +135,41 @@ rejected         409  409     409      409           409     409
 expired          410  410     410      409           409     409
 cancelled        410  410     410      410           410     410
 $$), ($$
-ref              claim   takeover heartbeat complete  fail      reconcile
-not_started      404     404      404       404       404       404
-ready            running running  409       409       409       409
-running          =       running  running   waiting   ready     409
-abandoned        running running  running   waiting   ready     409
-waiting          =       =        409       409       409       409
-overdue          =       =        409       409       409       409
-overdue:sleeping =       =        409       409       409       409
-decided          =       =        409       409       409       409
-requested        =       409      requested waiting   uncertain 409
-uncertain        =       =        409       waiting   409       decided
-uncertain:lapsed uncertain uncertain requested waiting uncertain decided
-sleeping         =       =        409       409       409       409
-stalled          =       =        409       409       409       409
-manual_review    =       =        409       409       409       409
-paused           =       =        409       409       409       409
-paused:ready     =       =        409       409       409       409
-paused:running   =       =        paused    paused    paused    409
-paused:decided   =       =        409       409       409       409
-completed        =       =        409       409       409       409
-handed_off       =       =        409       409       409       409
-rejected         =       =        409       409       409       409
-expired          =       =        409       409       409       409
-cancelled        =       =        410       410       410       410
+ref              claim     takeover  heartbeat complete fail      reconcile
+not_started      404       404       404       404      404       404
+ready            running   running   409       409      409       409
+ready:sql        =         =         409       409      409       409
+ready:effect     requested requested 409       409      409       409
+running          =         running   running   waiting  ready     409
+abandoned        running   running   running   waiting  ready     409
+waiting          =         =         409       409      409       409
+overdue          =         =         409       409      409       409
+overdue:sleeping =         =         409       409      409       409
+decided          =         =         409       409      409       409
+requested        =         409       requested waiting  uncertain 409
+uncertain        =         =         409       waiting  409       decided
+uncertain:lapsed uncertain uncertain requested waiting  uncertain decided
+uncertain:lookup requested requested requested waiting  uncertain decided
+sleeping         =         =         409       409      409       409
+sleeping:timer   =         =         409       409      409       409
+sleeping:child   =         =         409       409      409       409
+stalled          =         =         409       409      409       409
+manual_review    =         =         409       409      409       409
+paused           =         =         409       409      409       409
+paused:ready     =         =         409       409      409       409
+paused:running   =         =         paused    paused   paused    409
+paused:decided   =         =         409       409      409       409
+completed        =         =         409       409      409       409
+handed_off       =         =         409       409      409       409
+rejected         =         =         409       409      409       409
+expired          =         =         409       409      409       409
+cancelled        =         =         410       410      410       410
 $$), ($$
 ref              force   retry   cancel    pause     unpause
 not_started      404     404     404       404       404
 ready            decided ready   cancelled paused    409
+ready:sql        decided waiting cancelled paused    409
+ready:effect     decided ready   cancelled paused    409
 running          decided 409     cancelled paused    409
 abandoned        decided 409     cancelled paused    409
 waiting          decided 409     cancelled paused    409
@@ -141,7 +179,10 @@ decided          409     409     cancelled paused    409
 requested        409     409     409       paused    409
 uncertain        409     409     409       uncertain 409
 uncertain:lapsed 409     409     409       uncertain 409
+uncertain:lookup 409     409     409       uncertain 409
 sleeping         decided 409     cancelled paused    409
+sleeping:timer   decided 409     cancelled paused    409
+sleeping:child   decided 409     cancelled paused    409
 stalled          decided stalled cancelled paused    409
 manual_review    decided ready   cancelled paused    409
 paused           paused  409     cancelled 409       waiting
@@ -157,6 +198,8 @@ $$), ($$
 ref              tick      expire        alert         purge
 not_started      =         =             =             =
 ready            =         =             ready         =
+ready:sql        waiting   =             ready         =
+ready:effect     =         =             ready         =
 running          =         =             =             =
 abandoned        ready     =             abandoned     =
 waiting          =         =             =             =
@@ -166,7 +209,10 @@ decided          waiting   =             decided       =
 requested        =         =             =             =
 uncertain        =         =             uncertain     =
 uncertain:lapsed uncertain =             uncertain     =
+uncertain:lookup uncertain =             uncertain     =
 sleeping         =         =             =             =
+sleeping:timer   =         =             =             =
+sleeping:child   =         =             sleeping      =
 stalled          =         =             stalled       =
 manual_review    =         =             manual_review =
 paused           =         =             paused        =
@@ -236,7 +282,7 @@ EXCEPTION
 END
 $$;
 
--- The item is alone in the database, so whatever a sweep writes, it writes to this item.
+-- The item is alone in the database, so whatever a sweep writes, it writes to this item or its child.
 CREATE FUNCTION t.observe_all(way t.ways) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     cells jsonb;
