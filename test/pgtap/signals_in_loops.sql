@@ -1,0 +1,37 @@
+-- A route back drops only surplus signals: one that its wait has not had yet is kept.
+\ir helpers.psql
+\ir jobs.psql
+
+CALL t.run($$SELECT wf_define('dunning', '{"stages": [
+    {"name": "send", "type": "task", "on": {"failed": "chase"}},
+    {"name": "payment", "type": "wait", "signal": "paid", "timeout": "1 day",
+     "on": {"expired": "chase"}},
+    {"name": "book", "type": "task", "on": {"done": "@completed", "bounced": "payment"}},
+    {"name": "chase", "type": "task", "on": {"done": "payment"}}]}');
+    SELECT wf_start('dunning', r) FROM unnest('{chased,early}'::text[]) AS r;
+    SELECT wf_complete(t.lease('dunning', 'chased'))$$);
+CALL t.travel('25 hours');
+CALL t.run($$SELECT wf_expire(); SELECT wf_signal('dunning', 'chased', 'paid', to_jsonb(n), n::text)
+    FROM generate_series(1, 2) AS n$$);
+
+SELECT is(
+    t.pos(wf_complete(t.lease('dunning', 'chased'))), 'book/ready',
+    'a signal that comes between two visits wakes the second'
+);
+SELECT is(t.claim('dunning', 'chased'), 'run', 'the next stage is claimed');
+SELECT is((t.job('chased')).results -> 'payment', '1', 'with the oldest payload');
+SELECT is(
+    t.pos(wf_complete(t.held('chased'), outcome => 'bounced')), 'payment/sleeping',
+    'the other is surplus, and is dropped by the next route back'
+);
+
+CALL t.run($$SELECT wf_signal('dunning', 'early', 'paid');
+    SELECT wf_complete(t.lease('dunning', 'early'), outcome => 'failed')$$);
+SELECT is(
+    t.pos(wf_complete(t.lease('dunning', 'early'))), 'book/ready',
+    'an early signal outlasts a route that first reaches its wait from a later stage'
+);
+
+SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
+SELECT * FROM finish();
+ROLLBACK;
