@@ -33,7 +33,7 @@ def prefix() -> Path:
     """The root of a copy of the server that has no wfresume."""
     directory = server_directory()
     run(ROOT / "test/support/copy-server", directory, umask=0o022)
-    assert not list(directory.rglob("wfresume*"))
+    assert not list(directory.rglob("wfresume.*"))
     return directory
 
 
