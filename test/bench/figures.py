@@ -23,6 +23,7 @@ class Figure(NamedTuple):
     against: float | None = None
     at_least: float | None = None
     at_most: float | None = None
+    is_charted: bool = False
 
     @property
     def score(self) -> float:

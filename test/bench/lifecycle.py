@@ -21,18 +21,19 @@ def measure(bench: Bench) -> Iterator[Figure]:
         ]
         return [Run(*run) for run in medians_of_each(drivers, bench.size(5))]
 
+    def rates(label: str, ours: Run, theirs: Run, target: float) -> Figure:
+        return Figure(label, "/s", ours.rate, theirs.rate, at_least=target, is_charted=True)
+
     ours, theirs, sets = compare(
         (WFRESUME, 1, "off"), (BASELINE, 1, "off"), (in_sets(100), 1, "off")
     )
-    yield Figure("1 client", "/s", ours.rate, theirs.rate, at_least=1.5)
-    yield Figure("1 client, 100 items a statement", "/s", sets.rate, theirs.rate, at_least=3)
+    yield rates("1 client, 100 items a statement", sets, theirs, 3)
+    yield rates("1 client", ours, theirs, 1.5)
     ours, theirs, crowd = compare((WFRESUME, 4, "off"), (BASELINE, 4, "off"), (WFRESUME, 64, "off"))
-    yield Figure("4 clients", "/s", ours.rate, theirs.rate, at_least=1.5)
+    yield rates("4 clients", ours, theirs, 1.5)
     for clients, label in (1, "1 client"), (4, "4 clients"):
         durable, yardstick = compare((WFRESUME, clients, "on"), (BASELINE, clients, "on"))
-        yield Figure(
-            f"{label}, synchronous commit", "/s", durable.rate, yardstick.rate, at_least=1.1
-        )
+        yield rates(f"{label}, synchronous commit", durable, yardstick, 1.1)
     yield Figure("64 clients, against wfresume at 4", "/s", crowd.rate, ours.rate, at_least=0.7)
     yield Figure("WAL a lifecycle", "B", ours.wal, at_most=3000)
     yield Figure("WAL a lifecycle, against the baseline", "B", ours.wal, theirs.wal, at_most=1)
