@@ -4,6 +4,9 @@ from typing import Any, Optional
 
 from torture.client import Action, Client
 
+# Each action with its weight.
+Repertoire = dict[Action, float]
+
 REFS = 12
 WORKFLOWS = ["order", "order", "kit", "watched"]
 PEOPLE = ["alice", "bob", "carol", "chief"]
@@ -181,8 +184,8 @@ def purge_and_keep(client: Client) -> None:
 
 maintain = plain("CALL wf_maintain(orphans_after => '1 second')")
 
-# With their weights. These alone bring every item to an ending.
-FINISHING: dict[Action, float] = {
+# These alone bring every item to an ending.
+FINISHING: Repertoire = {
     decide: 25,
     claim: 20,
     reconcile: 4,
@@ -197,7 +200,7 @@ FINISHING: dict[Action, float] = {
     plain("SELECT wf_expire(20)"): 2,
     plain(TAKE_NOTICES.format(50)): 2,
 }
-EVERYTHING: dict[Action, float] = {
+EVERYTHING: Repertoire = {
     **FINISHING,
     start: 20,
     adopt: 0.5,
@@ -215,11 +218,11 @@ EVERYTHING: dict[Action, float] = {
     plain("SELECT * FROM wf_orphans('1 second')"): 0.5,
     plain("SELECT wf_alert_orphans('1 second')"): 0.5,
 }
-WITH_TRIGGERS = {**EVERYTHING, plain(f"SELECT {PURGE}"): 1}
-WITHOUT_TRIGGERS = {**EVERYTHING, purge_and_keep: 5}
+WITH_TRIGGERS: Repertoire = {**EVERYTHING, plain(f"SELECT {PURGE}"): 1}
+WITHOUT_TRIGGERS: Repertoire = {**EVERYTHING, purge_and_keep: 5}
 
 
-def take_turn(client: Client, repertoire: dict[Action, float]) -> None:
+def take_turn(client: Client, repertoire: Repertoire) -> None:
     if client.jobs:
         actions = work(client)
     else:
