@@ -83,7 +83,7 @@ AmendItemOf(const Watch *watch, RunRow *run)
 	if (item == NULL)
 		return;
 	if (!IsEnding(item->state) && (item->flags & TO_CANCEL) == 0)
-		RecordAmendment(item, values, NULL, CurrentRoleName());
+		RecordAmendment(item, values, NULL, SelfIn(CurrentCaller(), item->tenant)->name);
 	SaveItem(item);
 }
 

@@ -1,0 +1,89 @@
+"""Random walks through random definitions: an approval never carries over to an amended record."""
+
+import random
+from typing import Any
+
+import psycopg
+from psycopg.types.json import Jsonb
+
+from harness import SOAK
+
+DEFINITIONS = 5000 if SOAK else 300
+WALKS = 4
+STEPS = 14
+DECISIONS = ["done", "other", "rejected"]
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+
+def random_definition(chance: random.Random) -> dict[str, Any]:
+    """Tasks and gates with routes in any direction, and then the payment."""
+    names = [f"s{n}" for n in range(chance.randint(3, 5))]
+    targets = [*names, "pay", "@completed"]
+    gates = {chance.choice(names[:2]), chance.choice([*names, *names[:2]])}
+    stages: list[dict[str, Any]] = []
+    for name in names:
+        stage: dict[str, Any] = {"name": name, "on": {"other": chance.choice(targets)}}
+        if name in gates:
+            stage |= {"type": "gate", "timeout": "1 day", "decisions": DECISIONS}
+            stage["on"]["rejected"] = chance.choice(names)
+        else:
+            stage["type"] = "task"
+            stage["on"]["done"] = chance.choice(["@next", chance.choice(names), names[0]])
+        stages.append(stage)
+    return {"stages": [*stages, {"name": "pay", "type": "effect", "queue": "pay"}]}
+
+
+def walk(conn: Connection, workflow: str, ref: str, chance: random.Random) -> list[str]:
+    """Returns the steps taken, the last of them "accepted" if the record was paid or completed."""
+    item = {"workflow": workflow, "ref": ref}
+    steps: list[str] = []
+    conn.execute("SELECT wf_start(%(workflow)s, %(ref)s, actor => 'alice')", item)
+    for number in range(STEPS):
+        if chance.random() < 0.3:
+            conn.execute(
+                "SELECT wf_amend(%(workflow)s, %(ref)s, %(input)s, actor => 'alice')",
+                item | {"input": Jsonb({"amount": number})},
+            )
+            steps.append("amend")
+        [(stage, state)] = conn.execute(
+            "SELECT stage, state FROM wf_advance(%(workflow)s, %(ref)s)", item
+        )
+        outcome = chance.choice(["done", *DECISIONS] if state == "waiting" else ["done", "other"])
+        if stage == "pay":
+            return [*steps, "accepted"]
+        if state == "waiting":
+            call = """SELECT p.state FROM wf_resume(%(workflow)s, %(ref)s) AS r,
+                wf_decide(r.token, %(outcome)s, 'bob'), wf_advance(r.workflow, r.ref) AS p"""
+            steps.append(f"gate {stage} {outcome}")
+        else:
+            call = """SELECT p.state
+                FROM wf_claim(%(workflow)s, 'w', workflow => %(workflow)s, ref => %(ref)s) AS j,
+                wf_complete(j.lease_token, outcome => %(outcome)s) AS p"""
+            steps.append(f"task {stage} {outcome}")
+        [(state,)] = conn.execute(call, item | {"outcome": outcome})
+        if state == "completed":
+            return [*steps, "accepted"]
+    return steps
+
+
+def test_a_gate_sees_the_record_that_was_amended_after_an_approval(conn: Connection) -> None:
+    chance = random.Random(1)
+    judged = 0
+    for number in range(DEFINITIONS):
+        workflow, definition = f"w{number}", random_definition(chance)
+        try:
+            conn.execute("SELECT wf_define(%s, %s)", (workflow, Jsonb(definition)))
+        except psycopg.Error as error:
+            assert error.sqlstate == "PT422"
+            continue
+        for ref in range(WALKS):
+            steps = walk(conn, workflow, str(ref), chance)
+            if steps[-1] != "accepted" or "amend" not in steps:
+                continue
+            last = len(steps) - steps[::-1].index("amend")
+            verdicts = [step for step in steps[:last] if step.startswith("gate")]
+            if verdicts and verdicts[-1].endswith("done"):
+                judged += 1
+                assert any(step.startswith("gate") for step in steps[last:]), (definition, steps)
+    assert judged > 50

@@ -1,0 +1,49 @@
+-- Wherever rework rejoins, it cannot carry the old record's approval past the gate.
+\ir helpers.psql
+\ir gates.psql
+
+CREATE PROCEDURE t.finish(workflow text, ref text, outcome text) LANGUAGE sql AS $$
+    SELECT wf_complete(t.lease(workflow, ref), outcome => outcome)
+$$;
+
+CREATE PROCEDURE t.inflate(workflow text, ref text) LANGUAGE sql AS $$
+    SELECT wf_amend(workflow, ref, '{"amount": 50000}', actor => 'alice');
+    SELECT wf_advance(workflow, ref);
+$$;
+
+CALL t.define('adjacent', '[
+    {"name": "boss", "type": "gate", "on": {"approved": "audit"}},
+    {"name": "rework", "type": "task", "on": {"done": "boss", "minor": "audit"}},
+    {"name": "audit", "type": "task", "on": {"redo": "rework"}},
+    {"name": "pay", "type": "effect", "queue": "pay"}]');
+
+CALL t.open('adjacent', 'early', '{"amount": 500}');
+CALL t.pass('adjacent', 'early', '{bob}');
+CALL t.finish('adjacent', 'early', 'redo');
+CALL t.inflate('adjacent', 'early');
+CALL t.finish('adjacent', 'early', 'minor');
+SELECT is(t.at('adjacent', 'early'), 'boss/waiting', 'amended in rework that rejoins at the next stage');
+
+CALL t.open('adjacent', 'late', '{"amount": 500}');
+CALL t.pass('adjacent', 'late', '{bob}');
+CALL t.finish('adjacent', 'late', 'redo');
+CALL t.finish('adjacent', 'late', 'minor');
+CALL t.finish('adjacent', 'late', 'done');
+SELECT is(t.at('adjacent', 'late'), 'pay/ready', 'rework that changed nothing keeps the approval');
+CALL t.inflate('adjacent', 'late');
+SELECT is(t.at('adjacent', 'late'), 'boss/waiting', 'until the record is amended');
+
+CALL t.define('ending', '[
+    {"name": "draft", "type": "task", "on": {"typo": "@completed"}},
+    {"name": "boss", "type": "gate"},
+    {"name": "audit", "type": "task", "on": {"redo": "draft"}}]');
+CALL t.open('ending', 'r', '{"amount": 500}');
+CALL t.finish('ending', 'r', 'done');
+CALL t.pass('ending', 'r', '{bob}');
+CALL t.finish('ending', 'r', 'redo');
+CALL t.inflate('ending', 'r');
+CALL t.finish('ending', 'r', 'typo');
+SELECT is(t.at('ending', 'r'), 'boss/waiting', 'amended in rework that would complete the item');
+
+SELECT * FROM finish();
+ROLLBACK;
