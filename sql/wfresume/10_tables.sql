@@ -56,6 +56,8 @@ CREATE TABLE wfresume.items (
     run int NOT NULL,
     version int NOT NULL,
     secret uuid NOT NULL,
+    run_place bigint,
+    results jsonb,
     since timestamptz NOT NULL,
     due timestamptz NOT NULL,
     progress_at timestamptz NOT NULL,
@@ -83,7 +85,6 @@ CREATE TABLE wfresume.items (
     escalate_from timestamptz,
     remind_at timestamptz,
     paused_at timestamptz,
-    results jsonb,
     journal text,
     reason text,
     checkpoint jsonb,
@@ -103,6 +104,7 @@ CREATE TABLE wfresume.items (
 );
 CREATE INDEX items_agenda ON wfresume.items (lane, due, id);
 COMMENT ON INDEX wfresume.items_agenda IS 'What is owed to whom, and when.';
+COMMENT ON COLUMN wfresume.items.run_place IS 'Where its row of runs last was; only a hint.';
 COMMENT ON TABLE wfresume.items IS 'Where each item is, and what it is owed next.';
 
 CREATE TABLE wfresume.history (

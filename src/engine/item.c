@@ -164,6 +164,7 @@ SaveItem(WorkItem *item)
 {
 	if (item->is_changed)
 	{
+		NoteRunPlace(item);
 		PlanAgenda(item);
 		SyncSeats(item);
 		WriteClosedPages(item);

@@ -84,7 +84,9 @@ RefuseSkippedGates(WorkItem *item, const Migration *plan)
 		if (before[no] && gate->type == STAGE_GATE && !HasPassed(item, plan, gate))
 			Refuse(
 				PT409_CONFLICT, "the migration would pass a gate that nobody has decided",
-				"Name that gate as the stage, or name the item's own stage to pass it knowingly.",
+				item->flags & HAS_CONFIRMED
+					? "Name the item's own stage to pass the gate knowingly. Naming the gate repeats the effects after it."
+					: "Name that gate as the stage, or name the item's own stage to pass it knowingly.",
 				"Version %d has the gate \"%s\" before \"%s\".", plan->to->version, gate->name,
 				plan->stage->name);
 	}
@@ -161,11 +163,30 @@ PlanMigration(WorkItem *item, const Definition *to, const char *stage_name)
 	return plan;
 }
 
+/* Whether every stage that could act before the old gate is still before the item's gate. */
+static bool
+KeepsActsBeforePin(const WorkItem *item, const Definition *from, const Stage *old_pin)
+{
+	bool *was_before = StagesBefore(from, old_pin->no);
+	bool *is_before = StagesBefore(item->definition, PinnedGate(item));
+
+	for (const Stage *old = from->stages; old < from->stages + from->stage_count; old++)
+	{
+		const Stage *new =
+			was_before[old->no] && MayAct(old) ? FindStage(item->definition, old->name) : NULL;
+
+		if (new != NULL && !is_before[new->no])
+			return false;
+	}
+	return true;
+}
+
 /* An item in a stage that is off the way, such as rework, keeps the gate it had, or its lack of
  * one. */
 static void
-Repin(WorkItem *item, const Stage *old_pin, const Migration *plan)
+Repin(WorkItem *item, const Definition *from, const Migration *plan)
 {
+	const Stage *old_pin = item->pin != 0 ? &from->stages[PinnedGate(item)] : NULL;
 	const Stage *same = old_pin != NULL ? FindStage(plan->to, old_pin->name) : NULL;
 
 	if ((item->flags & OFF_THE_WAY) == 0 || !SameName(plan->stage->name, item->stage))
@@ -174,7 +195,7 @@ Repin(WorkItem *item, const Stage *old_pin, const Migration *plan)
 		PinAtGate(item, same);
 	PinAtGate(item, plan->stage);
 	if (item->pin == 0 || (item->flags & HAS_ACTED) == 0 ||
-		(same != NULL && same->no == PinnedGate(item)))
+		(same != NULL && same->no == PinnedGate(item) && KeepsActsBeforePin(item, from, old_pin)))
 		return;
 	/* What it has done now lies past a gate. */
 	SealIfActedBefore(item, plan->stage);
@@ -224,7 +245,7 @@ DeadlineToKeep(const WorkItem *item, const Migration *plan)
 void
 Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 {
-	const Stage *old_pin = item->pin != 0 ? &item->definition->stages[PinnedGate(item)] : NULL;
+	const Definition *from = item->definition;
 	bool same_type = plan.stage->type == StageOf(item)->type;
 	TimestampTz deadline = DeadlineToKeep(item, &plan);
 
@@ -238,7 +259,7 @@ Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 	item->definition = plan.to;
 	item->version = plan.to->version;
 	item->stage_no = (int16) plan.stage->no;
-	Repin(item, old_pin, &plan);
+	Repin(item, from, &plan);
 	RespellResults(item);
 	if (plan.verdict == VERDICT_KEPT)
 	{

@@ -50,21 +50,41 @@ BucketOf(const char *ref)
 							   (int) (marker != NULL ? (size_t) (marker - ref) : strlen(ref)));
 }
 
-/* Writes 2 * SEAL_BYTES hex digits. */
+typedef struct pg_attribute_packed() Message
+{
+	pg_uuid_t secret;
+	char kind;
+	Claims claims;
+}
+Message;
+
+static void
+Hash(const Message *message, uint8 digest[PG_SHA256_DIGEST_LENGTH])
+{
+	pg_cryptohash_ctx *hash = pg_cryptohash_create(PG_SHA256);
+
+	if (pg_cryptohash_init(hash) < 0 ||
+		pg_cryptohash_update(hash, (const uint8 *) message, sizeof(Message)) < 0 ||
+		pg_cryptohash_final(hash, digest, PG_SHA256_DIGEST_LENGTH) < 0)
+		elog(ERROR, "could not compute a SHA-256 hash");
+	pg_cryptohash_free(hash);
+}
+
+/* Writes 2 * SEAL_BYTES hex digits. The token that a session was last given is the one it shows
+ * next. */
 static void
 WriteSeal(char kind, const Claims *claims, const pg_uuid_t *secret, char *text)
 {
-	uint8 message[UUID_LEN + 1 + sizeof(Claims)];
-	uint8 digest[PG_SHA256_DIGEST_LENGTH];
-	pg_cryptohash_ctx *hash = pg_cryptohash_create(PG_SHA256);
+	static Message last;
+	static uint8 digest[PG_SHA256_DIGEST_LENGTH];
+	Message message = {*secret, kind, *claims};
 
-	memcpy(message, secret, UUID_LEN);
-	message[UUID_LEN] = kind;
-	memcpy(message + UUID_LEN + 1, claims, sizeof(Claims));
-	if (pg_cryptohash_init(hash) < 0 || pg_cryptohash_update(hash, message, sizeof(message)) < 0 ||
-		pg_cryptohash_final(hash, digest, sizeof(digest)) < 0)
-		elog(ERROR, "could not compute a SHA-256 hash");
-	pg_cryptohash_free(hash);
+	if (memcmp(&message, &last, sizeof(Message)) != 0)
+	{
+		last = (Message){0};
+		Hash(&message, digest);
+		last = message;
+	}
 	hex_encode((const char *) digest, SEAL_BYTES, text);
 }
 

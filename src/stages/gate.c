@@ -141,11 +141,13 @@ PromptOf(WorkItem *item)
 {
 	const Stage *stage = StageOf(item);
 
+	/* In the order of jsonb, which saves sorting. */
 	return JSON_OBJECT(
-		{"title", JsonText(stage->title != NULL ? stage->title : stage->name)},
 		{"form", JsonValue(stage->form)}, {"input", JsonValue(InputOf(item))},
-		{"results", JsonValue(ResultsOf(item))}, {"started_by", JsonText(item->started_by)},
+		{"title", JsonText(stage->title != NULL ? stage->title : stage->name)},
+		{"votes", JsonNames(VotersOf(item))}, {"quorum", JsonInt(Max(item->quorum, 1))},
+		{"results", JsonValue(ResultsOf(item))},
 		{"approvers", JsonNames(list_concat_copy(item->approvers, DeputiesOf(item)))},
-		{"quorum", JsonInt(Max(item->quorum, 1))}, {"votes", JsonNames(VotersOf(item))},
+		{"started_by", JsonText(item->started_by)},
 		{"comment_required", JsonNames(stage->comment_required)});
 }

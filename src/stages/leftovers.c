@@ -7,19 +7,23 @@
 #include "catalog/pg_authid.h"
 #include "executor/spi.h"
 
+#include "util/names.h"
 #include "util/role.h"
 
-#define QUERY                                                                                              \
-	"SELECT concat_ws(' ',"                                                                                \
-	" (SELECT array_agg(concat_ws(' ', name, statement, extract(epoch FROM creation_time)) ORDER BY name)" \
-	"  FROM pg_cursor() WHERE is_holdable OR name NOT LIKE '<unnamed portal %' ),"                         \
-	" (SELECT array_agg(name || ' ' || statement ORDER BY name)"                                           \
-	"  FROM pg_prepared_statement() WHERE from_sql),"                                                      \
-	" (SELECT array_agg(objid ORDER BY objid) FROM pg_depend"                                              \
-	"  WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema()))"
+#define HARMLESS "<unnamed portal "
 
-/* A text that changes when a named cursor, a prepared statement or a temporary object is added. */
-char *
+#define QUERY                                                                                                           \
+	"SELECT ARRAY("                                                                                                     \
+	" SELECT concat_ws(' ', CASE WHEN is_holdable THEN 'held' END, name, statement, extract(epoch FROM creation_time))" \
+	" FROM pg_cursor()"                                                                                                 \
+	" UNION ALL SELECT concat_ws(' ', 'prepared', name, statement)"                                                     \
+	" FROM pg_prepared_statement() WHERE from_sql"                                                                      \
+	" UNION ALL SELECT objid::text FROM pg_depend"                                                                      \
+	" WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema()"                                   \
+	" UNION ALL SELECT 'session')"
+
+/* A text for each cursor, prepared statement and temporary object. Never empty. */
+List *
 SessionObjects(void)
 {
 	static SPIPlanPtr plan;
@@ -35,10 +39,32 @@ SessionObjects(void)
 	}
 	SPI_execute_plan(plan, NULL, NULL, false, 1);
 
-	char *objects =
-		MemoryContextStrdup(caller, SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1));
+	bool is_null;
+	Datum array = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null);
+
+	MemoryContextSwitchTo(caller);
+
+	List *objects = ArrayToNames(array);
 
 	SPI_finish();
 	RestoreRole(saved);
 	return objects;
+}
+
+/* A new cursor with a generated name does not count: the caller will never read from it. */
+bool
+HasSessionChanged(const List *before)
+{
+	List *after = SessionObjects();
+	int kept = 0;
+	ListCell *cell;
+
+	foreach(cell, after)
+	{
+		if (HasText(before, lfirst(cell)))
+			kept++;
+		else if (strncmp(lfirst(cell), HARMLESS, strlen(HARMLESS)) != 0)
+			return true;
+	}
+	return kept != list_length(before);
 }

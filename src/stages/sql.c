@@ -31,8 +31,7 @@ typedef struct Run
 	const char *outcome;
 	const char *detail;
 	bool must_wait;
-	const char
-		*objects; /* of the session before the run, if the caller has rights the definer lacks */
+	List *objects; /* of the session before the run, if the caller has rights the definer lacks */
 } Run;
 
 static volatile sig_atomic_t LeaseRanOut;
@@ -199,7 +198,7 @@ CallAsDefiner(void *argument)
 	RestoreRole(saved);
 	if (run->must_wait)
 		ereport(ERROR, errmsg("the stage shares a table with deferred triggers of its caller"));
-	if (run->objects != NULL && strcmp(run->objects, SessionObjects()) != 0)
+	if (run->objects != NULL && HasSessionChanged(run->objects))
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg(
@@ -226,7 +225,7 @@ TryRun(Run *run)
 
 	SetLimit(outer_limit);
 	/* Prepared statements are the one thing that a rollback leaves. */
-	if (error != NULL && run->objects != NULL && strcmp(run->objects, SessionObjects()) != 0)
+	if (error != NULL && run->objects != NULL && HasSessionChanged(run->objects))
 		DropAllPreparedStatements();
 	run->timed_out = error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
 					 GetCurrentTimestamp() >= run->limit;

@@ -13,4 +13,5 @@ extern List *NoteCallersTriggers(void);
 extern bool FireOwnTriggers(const List *callers);
 
 /* leftovers.c */
-extern char *SessionObjects(void);
+extern List *SessionObjects(void);
+extern bool HasSessionChanged(const List *before);

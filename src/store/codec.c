@@ -57,6 +57,7 @@ DecodeRow(TableId table, TupleDesc columns, HeapTuple tuple, Row *row)
 	memset(row, 0, spec->row_size);
 	row->tid = tuple->t_self;
 	row->tuple = tuple;
+	row->values = values;
 	for (int i = 0; i < spec->column_count; i++)
 	{
 		const Column *column = &spec->columns[i];
@@ -71,7 +72,6 @@ DecodeRow(TableId table, TupleDesc columns, HeapTuple tuple, Row *row)
 		else if (column->kind == COLUMN_TIME)
 			FIELD(TimestampTz) = NO_TIME;
 	}
-	pfree(values);
 }
 
 /* Returns whether there is a value. */

@@ -1,7 +1,6 @@
 /* The triggers that guard the tables against mistakes by any role. */
 #include "store/session.h"
 
-#include "access/htup_details.h"
 #include "commands/trigger.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
@@ -47,25 +46,21 @@ wf_refuse_write(PG_FUNCTION_ARGS)
 }
 
 static Datum
-ColumnOf(HeapTuple tuple, TupleDesc columns, size_t offset)
+ColumnOf(const Datum *values, size_t offset)
 {
 	int column = 0;
-	bool is_null;
 
 	while (Tables[TABLE_ITEMS].columns[column].offset != offset)
 		column++;
-
-	Datum value = heap_getattr(tuple, Layouts[TABLE_ITEMS].places[column] + 1, columns, &is_null);
-
-	return is_null ? 0 : value;
+	return values[Layouts[TABLE_ITEMS].places[column]];
 }
 
-#define OLD(field) ColumnOf(old, columns, offsetof(WorkItem, field))
-#define NEW(field) ColumnOf(new, columns, offsetof(WorkItem, field))
+#define OLD(field) ColumnOf(old, offsetof(WorkItem, field))
+#define NEW(field) ColumnOf(new, offsetof(WorkItem, field))
 
 /* One update may stand for several transitions, which the engine traced as it made them. */
 void
-CheckTransition(const WorkItem *item, TupleDesc columns, HeapTuple old, HeapTuple new)
+CheckTransition(const WorkItem *item, const Datum *old, const Datum *new)
 {
 	Datum stage = NEW(stage);
 	const char *fault = NULL;
@@ -95,7 +90,8 @@ wf_check_transition(PG_FUNCTION_ARGS)
 		RelationGetRelid(trigger->tg_relation) != Layouts[TABLE_ITEMS].relid ||
 		!ItemPointerEquals(&trigger->tg_trigslot->tts_tid, (ItemPointer) &item->row.tid))
 		RefuseHandWrite(trigger->tg_relation);
-	CheckTransition(item, RelationGetDescr(trigger->tg_relation), trigger->tg_trigtuple,
-					trigger->tg_newtuple);
+	slot_getallattrs(trigger->tg_trigslot);
+	slot_getallattrs(trigger->tg_newslot);
+	CheckTransition(item, trigger->tg_trigslot->tts_values, trigger->tg_newslot->tts_values);
 	return PointerGetDatum(trigger->tg_newtuple);
 }

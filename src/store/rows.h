@@ -38,6 +38,7 @@ typedef struct Row
 {
 	ItemPointerData tid;
 	HeapTuple tuple; /* as it was read */
+	Datum *values;	 /* of that tuple */
 } Row;
 
 typedef struct DefinitionRow
@@ -154,6 +155,7 @@ typedef struct WorkItem
 	int32 run;
 	int32 version;
 	pg_uuid_t secret;
+	int64 run_place;
 	const char *tenant;
 	const char *workflow;
 	const char *ref;

@@ -2,6 +2,7 @@
 #include "store/runs.h"
 
 #include "access/xact.h"
+#include "catalog/index.h"
 #include "common/hashfn.h"
 #include "storage/lmgr.h"
 #include "storage/lock.h"
@@ -107,17 +108,32 @@ ReserveRun(Address address, const RunRow *last, Jsonb *input, Jsonb *amended_inp
 	return is_taken ? NULL : row;
 }
 
+void
+NoteRunPlace(WorkItem *item)
+{
+	if (item->run_row != NULL)
+		item->run_place = itemptr_encode(&item->run_row->row.tid);
+}
+
 RunRow *
 RunOf(WorkItem *item)
 {
-	if (item->run_row == NULL)
-	{
-		item->run_row = palloc(sizeof(RunRow));
-		if (!FirstRow(ScanOfItem(TABLE_RUNS, PRIMARY_KEY, item->id), item->run_row))
-			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-					errmsg("an item has no row in wfresume.runs"));
-	}
-	return item->run_row;
+	if (item->run_row != NULL)
+		return item->run_row;
+
+	RunRow *run = palloc(sizeof(RunRow));
+	ItemPointerData place;
+
+	itemptr_decode(&place, item->run_place);
+
+	bool is_there =
+		ItemPointerIsValid(&place) && FetchRowAt(TABLE_RUNS, place, run) && run->item == item->id;
+
+	if (!is_there && !FirstRow(ScanOfItem(TABLE_RUNS, PRIMARY_KEY, item->id), run))
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("an item has no row in wfresume.runs"));
+	item->run_row = run;
+	return run;
 }
 
 Jsonb *

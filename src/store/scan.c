@@ -189,7 +189,7 @@ FetchRowAt(TableId table, ItemPointerData tid, void *row)
 	if (!table_tuple_fetch_row_version(relation, &tid, SessionSnapshot(), slot))
 		return false;
 	TakeRow(table, slot, row);
-	if (!OnlyReading() && Layouts[table].is_as_installed)
+	if (table == TABLE_ITEMS && !OnlyReading() && Layouts[table].is_as_installed)
 		Prune(relation, block);
 	return true;
 }

@@ -43,4 +43,4 @@ extern void TakeRow(TableId table, TupleTableSlot *slot, void *row);
 extern void WriteThroughExecutor(TableId table, Row *row, CmdType command);
 
 /* guards.c */
-extern void CheckTransition(const WorkItem *item, TupleDesc columns, HeapTuple old, HeapTuple new);
+extern void CheckTransition(const WorkItem *item, const Datum *old, const Datum *new);

@@ -84,7 +84,7 @@ StoreTuple(TableId table, Row *row, CmdType command)
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
 
 	if (table == TABLE_ITEMS && command == CMD_UPDATE)
-		CheckTransition((WorkItem *) row, RelationGetDescr(relation), row->tuple, tuple);
+		CheckTransition((WorkItem *) row, row->values, values);
 	if (command == CMD_INSERT)
 		simple_heap_insert(relation, tuple);
 	else
@@ -146,6 +146,7 @@ DeleteRows(TableId table, RowScan *scan)
 	{
 		DeleteRow(table, row);
 		heap_freetuple(row->tuple);
+		pfree(row->values);
 	}
 	EndScan(scan);
 }
