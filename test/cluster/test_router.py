@@ -161,6 +161,18 @@ def test_claims_serve_every_shard_and_lease_only_what_was_asked(fleet: Fleet) ->
     assert sum(map(len, batches)) == 150
 
 
+def test_a_bulk_fix_reports_each_skip(fleet: Fleet) -> None:
+    define(fleet.session, "change", TASK)
+    fleet.start("change", 8)
+    fleet.session.execute("SELECT wf_complete(lease_token) FROM wf_claim('builders', 'w', 3)")
+    warnings: list[Any] = []
+    fleet.session.add_notice_handler(lambda notice: warnings.append(notice.sqlstate))
+    pause = "SELECT wf_pause(workflow, ref, 'hold', skip_conflicts => true) FROM wf_items"
+    fleet.session.execute(pause)
+    assert warnings == ["PT409"] * 3
+    assert fleet.router.value("SELECT count(*) FROM wf_items WHERE situation = 'paused'") == 5
+
+
 def test_sweeps_share_one_limit(fleet: Fleet) -> None:
     define(fleet.session, "change", GATE)
     fleet.start("change", 30)

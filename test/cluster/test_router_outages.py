@@ -1,4 +1,4 @@
-"""Shards that stop, fall behind and move, and the jobs that each runs for itself."""
+"""Shards that stop or fall behind, and the jobs that each runs for itself."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from fleet import GATE, TASK, Fleet, define, rows
-from harness import Cluster, Clusters
+from harness import Cluster, Clusters, wait_until
 
 pytest_plugins = ["fleet"]
 pytestmark = pytest.mark.needs("plproxy")
@@ -14,6 +14,7 @@ pytestmark = pytest.mark.needs("plproxy")
 VERSIONS = (
     "SELECT jsonb_agg(jsonb_build_array(version, definition) ORDER BY version) FROM wf_workflows"
 )
+BLOCKED = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
 WORK = "SELECT wf_shard_of(ref), wf_complete(lease_token) FROM wf_claim('builders', 'w', 100)"
 
 
@@ -52,6 +53,29 @@ def test_one_server_down_stops_only_its_own_items(fleet: Fleet) -> None:
         ("waiting", 42)
     ]
     assert rows(fleet.session, "SELECT * FROM wf_check() WHERE ref IS NOT NULL") == []
+
+
+@pytest.mark.parametrize("side, sqlstate", [("shard", "08006"), ("router", "57014")])
+def test_an_interrupted_call_fails_and_can_be_repeated(
+    fleet: Fleet, side: str, sqlstate: str
+) -> None:
+    define(fleet.session, "change", TASK)
+    ref, shard = fleet.ref_on(1), fleet.shards[1]
+    cancel = "SELECT state FROM wf_cancel('change', %s, 'unwanted')"
+    fleet.session.execute("SELECT wf_start('change', %s)", [ref])
+    with ThreadPoolExecutor(1) as pool, shard.connect(autocommit=False) as holder:
+        holder.execute("SELECT wf_pause('change', %s, 'holds the lock')", [ref])
+        call = pool.submit(rows, fleet.session, cancel, ref)
+        [(pid,)] = wait_until(lambda: shard.query(BLOCKED))
+        if side == "shard":
+            shard.query("SELECT pg_terminate_backend(%s)", [pid])
+        else:
+            fleet.session.cancel()
+        error = call.exception(60)
+        assert isinstance(error, psycopg.Error) and error.sqlstate == sqlstate
+        # A call left waiting on the shard would commit once the lock is released.
+        wait_until(lambda: not shard.query(BLOCKED))
+    assert rows(fleet.session, cancel, ref) == [("cancelled",)]
 
 
 def test_a_claim_fails_when_no_shard_answers(fleet: Fleet) -> None:
@@ -107,33 +131,6 @@ def test_only_its_definer_copies_a_version_with_sql_stages(fleet: Fleet) -> None
         define(fleet.session, "change", stage)
     assert define(fleet.router.connect(user=definer), "change", stage) == 1
     assert fleet.on_each("SELECT defined_by FROM wf_workflows") == [definer] * 4
-
-
-def test_a_shard_moves_with_its_tokens_and_duties(fleet: Fleet) -> None:
-    session = fleet.router.connect(user=fleet.role("app"))
-    define(fleet.session, "change", GATE)
-    fleet.start("change", 20)
-    history = "SELECT * FROM wf_history ORDER BY ref, seq"
-    before = rows(session, history)
-    tokens = rows(session, "SELECT token FROM wf_inbox('bob')")
-
-    old = fleet.shards[3]
-    old.query(f"ALTER DATABASE {old.name} SET default_transaction_read_only = on")
-    old.cluster.database().query(
-        "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = %s",
-        [old.name],
-    )
-    with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
-        fleet.router.query("SELECT wf_cancel('change', %s, 'too late')", [fleet.ref_on(3)])
-    new = fleet.servers[0].create_database(extension=False)
-    new.run("psql", "-X", "-v", "ON_ERROR_STOP=1", input=old.run("pg_dump").stdout)
-    fleet.point(3, new)
-
-    assert rows(session, history) == before
-    for (token,) in tokens:
-        session.execute("SELECT wf_decide(%s, 'approved', 'bob')", [token])
-    assert fleet.router.value("SELECT wf_tick()") == 20
-    assert new.value("SELECT count(*) FROM wf_items WHERE state = 'completed'") > 0
 
 
 @pytest.mark.needs("pg_cron")

@@ -16,6 +16,11 @@ CHANGES = {
     "partition": """CREATE TABLE whole (LIKE wfresume.{table}) PARTITION BY RANGE ({key});
         ALTER TABLE whole ATTACH PARTITION wfresume.{table} DEFAULT""",
     "inherited": "CREATE TABLE heir () INHERITS (wfresume.{table})",
+    # A stand-in for Citus: the trigger that it puts on each table that it distributes.
+    "distributed": """CREATE FUNCTION citus_truncate_trigger() RETURNS trigger
+            LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+        CREATE TRIGGER truncate_trigger AFTER TRUNCATE ON wfresume.{table}
+            EXECUTE FUNCTION citus_truncate_trigger()""",
 }
 
 
