@@ -6,9 +6,10 @@ RETURN coalesce(hashtext(split_part(ref COLLATE "C", '~>', 1)) & 65535, 0);
 COMMENT ON FUNCTION wfresume_router.bucket_of_ref IS
 'The bucket of an item, which its children share. Bucket 0 gets to refuse a NULL.';
 
+-- A pattern with parentheses would cost more than the rest of the routing.
 CREATE FUNCTION wfresume_router.bucket_of_token(token text) RETURNS int
 LANGUAGE sql IMMUTABLE
-RETURN coalesce(('x' || substring(token COLLATE "C" FROM '[A-Za-z]([0-9a-f]{4})'))::bit(16)::int, 0);
+RETURN coalesce(('x' || right(substring(token COLLATE "C" FROM '[A-Za-z][0-9a-f]{4}'), 4))::bit(16)::int, 0);
 COMMENT ON FUNCTION wfresume_router.bucket_of_token IS
 'The bucket that a token names. Bucket 0 gets to refuse what is no token.';
 

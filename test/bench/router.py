@@ -1,103 +1,101 @@
 """What the router adds to a call, and how two shards divide the work."""
 
-import statistics
-import time
-from collections import defaultdict
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Callable, Iterator, NamedTuple, Sequence
 
-from figures import Figure, Result, Table, quantity
-from fleet import GATE, TASK, Fleet, define, rows
-from harness import Connection, Database
-from rig import Bench
-from workload import WFRESUME
+from figures import Figure
+from fleet import Fleet
+from harness import Database
+from rig import Bench, define
+from timing import Session, medians_of_each
+from workload import APPROVE, FINISH, INPUT, PREPARE, work_one
 
-# A lifecycle is seven calls: start, claim, complete, resume, decide, claim, complete.
-STAGES = (TASK, GATE, {**TASK, "name": "finish", "queue": "finishers"})
-PAYLOAD = '{"note": "%s"}' % ("x" * 88)
-# A hash does not deal the items out exactly.
-HALF = 0.6
-Timings = dict[str, list[float]]
+PLPROXY = "SELECT 1 FROM pg_available_extensions WHERE name = 'plproxy'"
 
-
-def lifecycles(session: Connection, items: int, timings: Timings) -> Iterator[None]:
-    """Take all items through one stage after another, yielding between items."""
-
-    def call(function: str, column: str, arguments: str, *values: object) -> Any:
-        began = time.perf_counter()
-        [(value,)] = rows(session, f"SELECT {column} FROM {function}({arguments})", *values)
-        timings[function].append(time.perf_counter() - began)
-        return value
-
-    def work(queue: str) -> Iterator[None]:
-        for _ in range(items):
-            token = call("wf_claim", "lease_token", "%s, 'worker'", queue)
-            yield call("wf_complete", "state", "%s, %s", token, PAYLOAD)
-
-    define(session, "approval", *STAGES)
-    for number in range(items):
-        yield call("wf_start", "state", "'approval', %s, %s, 'alice'", f"PO-{number}", PAYLOAD)
-    yield from work("builders")
-    for number in range(items):
-        token = call("wf_resume", "token", "'approval', %s", f"PO-{number}")
-        yield call("wf_decide", "state", "%s, 'approved', 'bob'", token)
-    yield from work("finishers")
+# A step takes a session and a ref, and gives the seconds of each call that it makes.
+Step = Callable[[Session, str], Sequence[float]]
 
 
-def usage(database: Database) -> tuple[float, int]:
+def start(session: Session, ref: str) -> list[float]:
+    return [session.time("SELECT * FROM wf_start('approval', $1, $2, 'alice')", ref, INPUT)]
+
+
+def approve(session: Session, ref: str) -> list[float]:
+    resume = session.time("SELECT token FROM wf_resume('approval', $1)", ref)
+    [token] = session.column()
+    return [resume, session.time("SELECT * FROM wf_decide($1, 'approved', 'bob')", token)]
+
+
+def poll(session: Session, _: str) -> list[float]:
+    return [session.time("SELECT * FROM wf_claim('finish', 'worker')", prepared=True)]
+
+
+LIFECYCLE: list[tuple[Step, list[str]]] = [
+    (start, ["wf_start"]),
+    (lambda session, _: work_one(session, "prepare"), ["wf_claim", "wf_complete"]),
+    (approve, ["wf_resume", "wf_decide"]),
+    (lambda session, _: work_one(session, "finish"), []),
+]
+
+
+def step_all(step: Step, sessions: list[Session], items: int) -> list[list[float]]:
+    """Take every item through one step, so that a claim seldom meets an empty shard."""
+
+    def side(session: Session) -> Callable[[], Sequence[float]]:
+        refs = (f"PO-{number}" for number in range(items))
+        return lambda: step(session, next(refs))
+
+    return medians_of_each([side(session) for session in sessions], items)
+
+
+class Usage(NamedTuple):
+    cpu: float
+    wal: float
+
+
+def usage(database: Database) -> Usage:
     """The CPU seconds of a database's other sessions, and its server's WAL position."""
     pids = database.query(
         "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
         " AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
     )
     cpu = sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for (pid,) in pids)
-    return cpu / 1e9, int(database.value("SELECT pg_current_wal_insert_lsn() - '0/0'"))
+    return Usage(cpu / 1e9, int(database.value("SELECT pg_current_wal_insert_lsn() - '0/0'")))
 
 
-def latencies(direct: Timings, routed: Timings) -> Table:
-    table = Table(["Call", "Direct", "Through the router", "Added"], [])
-    for function in direct:
-        alone, through = (statistics.median(side[function]) for side in (direct, routed))
-        table.rows.append(
-            [function, *(quantity(t, "µs") for t in (alone, through, through - alone))]
-        )
-    return table
-
-
-def measure(bench: Bench) -> Iterator[Result]:
-    items = bench.size(4000, 200)
-    front = bench.clusters()
-    plain = bench.clusters().create_database()
+def measure(bench: Bench) -> Iterator[Figure]:
+    if not bench.cluster.database().query(PLPROXY):
+        print("skipped: this server has no PL/Proxy")
+        return
+    items = bench.size(5000, 100)
+    plain, front = bench.clusters().create_database(), bench.clusters()
     one, two = (Fleet(front, [bench.clusters() for _ in range(n)], shards=n) for n in (1, 2))
-    sessions = [plain.connect(), one.session, two.session]
-    databases = {
-        "No router": plain,
-        "The only shard": one.shards[0],
-        "Shard 0 of 2": two.shards[0],
-        "Shard 1 of 2": two.shards[1],
-        "The router of 2": two.router,
-    }
-    timings: list[Timings] = [defaultdict(list) for _ in sessions]
-    before = {name: usage(database) for name, database in databases.items()}
-    # In step, so that whatever else the machine does slows all three alike.
-    for _ in zip(*(lifecycles(session, items, kept) for session, kept in zip(sessions, timings))):
-        pass
+    # Always by the wall clock: a routed call is the work of two backends.
+    sessions = [Session(database) for database in (plain, one.router, two.router)]
+    for session in sessions:
+        define(session, "approval", PREPARE, APPROVE, FINISH)
 
-    cpu, wal = {}, {}
-    shares = Table([f"{items:,} lifecycles", "Completed", "CPU", "WAL"], [])
-    for name, database in databases.items():
-        cpu[name], wal[name] = (now - then for now, then in zip(usage(database), before[name]))
-        completed = database.value("SELECT count(*) FROM wf_items WHERE state = 'completed'")
-        shares.rows.append(
-            [name, f"{completed:,}", quantity(cpu[name], "s"), quantity(wal[name], "MB")]
-        )
-    for what, unit, used in ("CPU", "s", cpu), ("WAL", "MB", wal):
-        busier = max(used["Shard 0 of 2"], used["Shard 1 of 2"])
-        label = f"{what} of the busier of two shards, against an only one"
-        yield Figure(label, unit, busier, used["The only shard"], at_most=HALF)
+    databases = [plain, two.router, *one.shards, *two.shards]
+    before = [usage(database) for database in databases]
+    added = []
+    for step, calls in LIFECYCLE:
+        direct, _, routed = step_all(step, sessions, items)
+        added += [through - alone for through, alone in zip(routed, direct)]
+        for call, through, alone in zip(calls, routed, direct):
+            yield Figure(f"{call} through the router, against direct", "µs", through, alone)
+    unrouted, router, only, *halves = (
+        Usage(*((now - then) / items for now, then in zip(usage(database), earlier)))
+        for database, earlier in zip(databases, before)
+    )
+    for session in sessions:
+        assert session.count("SELECT count(*) FROM wf_items WHERE state = 'completed'") == items
 
-    plain.query("VACUUM FULL")
-    stored = WFRESUME.stored_bytes(bench.session(plain))
-    yield Figure("Stored for an ended item, without dead rows", "B", stored / items)
-    yield latencies(timings[0], timings[2])
-    yield shares
+    [alone], _, [through] = step_all(poll, sessions, items // 10)
+    yield Figure("A claim that finds two shards empty, against direct", "µs", through, alone)
+    yield Figure("Added to a call, over a lifecycle", "µs", sum(added) / len(added))
+    yield Figure("CPU a lifecycle on the router", "µs", router.cpu)
+    yield Figure("CPU a lifecycle on an only shard, against direct", "µs", only.cpu, unrouted.cpu)
+    busier = Usage(max(half.cpu for half in halves), max(half.wal for half in halves))
+    against = "on the busier of two shards, against an only one"
+    yield Figure(f"CPU a lifecycle {against}", "µs", busier.cpu, only.cpu, at_most=0.6)
+    yield Figure(f"WAL a lifecycle {against}", "B", busier.wal, only.wal, at_most=0.55)
