@@ -41,7 +41,9 @@ def import_(
         item = Item(world, definition, ref, input, started_by)
         target = definition.named[stage]
         for passed in definition.stages[: target.index]:
-            item.committed |= bool(item.pin and (passed.type == "effect" or passed.function))
+            item.committed |= bool(
+                item.pin and (passed.type in ("effect", "children") or passed.function)
+            )
             item.pin = item.pin or (passed if passed.pinned else None)
         item.enter(target, adopted=True)
         if target.type == "effect":
@@ -97,7 +99,7 @@ def signal(world: World, workflow: str, ref: str, signal: str, key: Optional[str
     if awaited:
         item.record("signalled", None)
     else:
-        item.signals.append((signal, None))
+        item.signals.append(signal)
     return position(item)
 
 
@@ -113,6 +115,8 @@ def amend(
     unseen = not any(stage.pinned for stage in item.definition.stages)
     refuse(PT412=item.committed or (approved_above and unseen))
     refuse(PT409=item.pin and item.effect_is_open())
+    if item.pin is not None and item.state in ("waiting", "sleeping") and item.past_deadline():
+        item.miss_deadline()
     item.input, item.record_version = amended, record_version
     item.authors.add(actor)
     item.drop_approvals()

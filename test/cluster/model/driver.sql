@@ -46,60 +46,65 @@ BEGIN
     ) AS first (first_lease);
 END $$;
 
--- Does what wf_resume advises, as whoever it names, until the item ends. Returns NULL, or the
--- advice that led nowhere. It never cancels, and forces only what is left to an admin.
-CREATE FUNCTION follow_advice(flow text, item text) RETURNS text LANGUAGE plpgsql AS $$
+-- Does what wf_resume advises, as whoever it names. Returns that advice, or NULL at an ending.
+-- It never cancels, and forces only what is left to an admin.
+CREATE FUNCTION take_advice(flow text, item text, round int) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    advice wf_continuation;
+    advice wf_continuation := wf_resume(flow, item);
     lease text;
-    retried text;
-    child text;
-    stranded text;
-    first_outcome text;
 BEGIN
-    FOR round IN 1..100 LOOP
-        advice := wf_resume(flow, item);
-        lease := NULL;
-        CASE
-        WHEN advice.action = 'report' THEN
-            RETURN NULL;
-        WHEN advice.action = 'present' THEN
-            PERFORM approve(advice);
-        WHEN advice.situation = 'uncertain' AND advice.owner = 'admin' THEN
-            PERFORM wf_reconcile(flow, item, open_effect(flow, item), round % 2 = 0, 'asked');
-        WHEN advice.situation = 'manual_review' OR (advice.situation, advice.stage) = ('stalled', retried) THEN
-            SELECT s.outcomes[1] INTO first_outcome
-            FROM wf_items AS i, wfresume.stages(flow, i.version) AS s
-            WHERE (i.workflow, i.ref, i.run, s.stage) = (flow, item, advice.run, advice.stage)
-                AND i.tenant = '';
-            PERFORM wf_force_resume(flow, item, advice.stage, first_outcome, 'reviewed');
-        WHEN advice.owner = 'worker' AND advice.next_call IS NOT NULL THEN
-            EXECUTE advice.next_call INTO lease;
-            IF lease IS NOT NULL THEN
-                PERFORM wf_complete(lease, '{"ok": true}');
-            ELSE
-                PERFORM wait_until(advice.deadline);
-            END IF;
-        WHEN advice.next_call IS NOT NULL THEN
-            EXECUTE advice.next_call;
-            IF advice.situation = 'stalled' THEN
-                retried := advice.stage;
-            ELSIF advice.situation = 'ready' THEN
-                PERFORM wait_until(advice.deadline);
-            END IF;
-        WHEN advice.message ~ 'for the signal' THEN
-            PERFORM wf_signal(flow, item, substring(advice.message FROM 'signal "(\w+)"'));
-        WHEN advice.message ~ 'of its children' THEN
-            child := substring(advice.message FROM '\w+~>[\w.]+\d');
-            stranded := follow_advice('part', child);
-            IF stranded IS NOT NULL THEN
-                RETURN stranded;
-            END IF;
+    CASE
+    WHEN advice.action = 'report' THEN
+        RETURN NULL;
+    WHEN advice.action = 'present' THEN
+        PERFORM approve(advice);
+    WHEN advice.situation = 'uncertain' AND advice.owner = 'admin' THEN
+        PERFORM wf_reconcile(flow, item, open_effect(flow, item), round % 2 = 0, 'asked');
+    WHEN advice.situation = 'manual_review' THEN
+        PERFORM force_success(advice);
+    WHEN advice.owner = 'worker' AND advice.next_call IS NOT NULL THEN
+        EXECUTE advice.next_call INTO lease;
+        IF lease IS NOT NULL THEN
+            PERFORM wf_complete(lease, '{"ok": true}');
         ELSE
             PERFORM wait_until(advice.deadline);
-        END CASE;
-    END LOOP;
+        END IF;
+    WHEN advice.next_call IS NOT NULL THEN
+        EXECUTE advice.next_call;
+        IF advice.situation = 'ready' THEN
+            PERFORM wait_until(advice.deadline);
+        ELSIF advice.situation = 'stalled' THEN
+            PERFORM force_success(s) FROM wf_status(flow, item) AS s WHERE s.situation = 'stalled';
+        END IF;
+    WHEN advice.message ~ 'for the signal' THEN
+        PERFORM wf_signal(flow, item, substring(advice.message FROM 'signal "(\w+)"'));
+    WHEN advice.message ~ 'of its children' THEN
+        -- In turns, or one child's timer would run out the deadline of another.
+        PERFORM take_advice('part', child[1], round)
+        FROM regexp_matches(advice.message, '\w+~>[\w.]+\d', 'g') AS child;
+    ELSE
+        PERFORM wait_until(advice.deadline);
+    END CASE;
     RETURN advice.message;
+END $$;
+
+-- Returns NULL once the item has ended, or else the advice that led nowhere.
+CREATE FUNCTION follow_advice(flow text, item text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    advice text;
+BEGIN
+    FOR round IN 1..100 LOOP
+        advice := take_advice(flow, item, round);
+        EXIT WHEN advice IS NULL;
+    END LOOP;
+    RETURN advice;
+END $$;
+
+CREATE FUNCTION force_success(advice wf_continuation) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM wf_force_resume(i.workflow, i.ref, i.stage, s.outcomes[1], 'reviewed')
+    FROM wf_items AS i, wfresume.stages(i.workflow, i.version) AS s
+    WHERE (i.tenant, i.workflow, i.ref, i.run, s.stage) = ('', advice.workflow, advice.ref, advice.run, advice.stage);
 END $$;
 
 CREATE FUNCTION wait_until(deadline timestamptz) RETURNS void LANGUAGE plpgsql AS $$

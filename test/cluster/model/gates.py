@@ -82,6 +82,7 @@ def decide(
     )
     visit.votes[actor] = groups or []
     if decision != stage.first or _quorum_is_met(item):
+        visit.decider = actor
         item.record(decision, None)
     return position(item)
 

@@ -41,6 +41,7 @@ class Visit:
     approvers: Optional[list[str]] = None
     quorum: int = 1
     votes: dict[str, list[str]] = field(default_factory=dict)
+    decider: str = ""
     opened: int = 0
     # The inbox lists a gate for those it is escalated to once the sweep has told them.
     told: list[str] = field(default_factory=list)
@@ -49,6 +50,7 @@ class Visit:
     needs_admin: bool = False
     confirmed_by: object = None
     children: list["Item"] = field(default_factory=list)
+    retry_would_repeat: bool = False
 
 
 class Item:
@@ -69,7 +71,10 @@ class Item:
         self.paused_at: Optional[int] = None
         self.paused_with_parent = False
         self.parent: Optional[Item] = None
-        self.signals: list[tuple[str, Any]] = []
+        self.signals: list[str] = []
+        # The waits that have had their signal since the item last came from before them.
+        self.satisfied: set[str] = set()
+        self.has_confirmed = False
         self.signal_keys: set[tuple[str, str]] = set()
         # The pinned gate that an amendment goes back to, and whether it is too late for one.
         self.pin: Optional[Stage] = None
@@ -151,8 +156,11 @@ class Item:
 
     def record(self, outcome: str, result: Any, closed_by: str = "PT409") -> None:
         self.close(closed_by)
+        if self.state != "stalled":
+            self.satisfied.add(self.stage.name)
         self.state, self.outcome = "decided", outcome
         self.results[self.stage.name] = result
+        self.has_confirmed |= outcome == "confirmed"
         if self.stage.type == "gate":
             self.results[self.stage.name] = {"decision": outcome}
             self.voters[self.stage.name] = set(self.visit.votes)
@@ -186,9 +194,7 @@ class Item:
             else:
                 self.state, self.visit.deadline = "uncertain", None
 
-    def expire(self) -> None:
-        if self.situation() != "overdue":
-            return
+    def miss_deadline(self) -> None:
         if self.stage.type == "gate":
             self.record(self.stage.keys.get("on_timeout", "expired"), None, "PT410")
         elif "signal" in self.stage.keys:
@@ -201,8 +207,10 @@ class Item:
         """Move the item until it needs someone else."""
         self.steps = 0
         while not self.paused:
-            self.expire()
+            if self.situation() == "overdue":
+                self.miss_deadline()
             self.join()
+            self._use_early_signal()
             if self.state == "decided":
                 self._follow()
             elif self.state == "ready" and self.stage.function and self.is_due():
@@ -260,8 +268,9 @@ class Item:
         target, retry = self.destination(), self.order == "retry"
         if isinstance(target, Stage) and not retry:
             again = self.definition.stages[target.index : self.stage.index + 1]
-            surplus = {stage.keys.get("signal") for stage in again}
-            self.signals = [sent for sent in self.signals if sent[0] not in surplus]
+            had = self.satisfied & set(self.results)
+            surplus = {stage.keys.get("signal") for stage in again if stage.name in had}
+            self.signals = [signal for signal in self.signals if signal not in surplus]
         self.order = None
         self.enter(target, self.visit if retry else None)
 
@@ -297,6 +306,7 @@ class Item:
             self.end(target[1:])
 
     def _begin(self) -> None:
+        self.satisfied -= {stage.name for stage in self.definition.stages[self.stage.index :]}
         begin = getattr(self, f"_begin_{self.stage.type}")
         outcome, self.outcome = self.outcome, None
         begin(self.stage.keys)
@@ -329,10 +339,11 @@ class Item:
         else:
             self.visit.deadline = self._after(keys.get("for", keys.get("timeout")))
         self.state = "sleeping"
-        early = next((sent for sent in self.signals if sent[0] == keys.get("signal")), None)
-        if early:
-            self.signals.remove(early)
-            self.record("signalled", early[1])
+
+    def _use_early_signal(self) -> None:
+        if self.state == "sleeping" and self.stage.keys.get("signal") in self.signals:
+            self.signals.remove(self.stage.keys["signal"])
+            self.record("signalled", None)
 
     def _begin_children(self, keys: Json) -> None:
         if "parts" not in self.input:
@@ -347,6 +358,8 @@ class Item:
             child = Item(self.world, definition, ref, part, "")
             child.authors = set(self.authors)
             child.parent = self
+            if self.paused:
+                child.paused_at, child.paused_with_parent = self.world.now, True
             child.start(definition.stages[0])
             self.visit.children.append(child)
         self.state = "sleeping"
@@ -369,11 +382,13 @@ class Item:
         self.state, self.paused_at = ending, None
         parent = self.parent
         if parent is not None and parent.state == "sleeping" and self in parent.visit.children:
+            parent.visit.retry_would_repeat |= self.has_confirmed and not self.succeeded
             parent.advance()
 
     def withdraw_children(self) -> None:
         """A recorder moves no stage, so it leaves the children's ending to the controller."""
         for child in self.live_children():
+            self.visit.retry_would_repeat |= child.has_confirmed
             child.close("PT410")
             child.visit.lease, child.paused_at, child.paused_with_parent = None, None, False
             child.state, child.outcome, child.order = "decided", "cancelled", "cancel"

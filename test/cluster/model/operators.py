@@ -29,16 +29,19 @@ def force_resume(
     wrong_state(item, wrong, PT422=decision not in item.stage.routes)
     item.visit.lease = None
     item.withdraw_children()
-    # Overruling a decision is another visit.
-    if item.state == "manual_review" and item.outcome != "expired":
-        item.visit.votes = {}
-    item.record(decision, None)
+    # Whoever is overruled no longer counts as having decided the gate.
+    item.visit.votes.pop(item.visit.decider, None)
+    if decision == item.stage.first and (item.stage.type == "effect" or item.stage.function):
+        item.act()
+        item.visit.confirmed_by = item
+    item.record(decision, None, "PT410" if decision == "expired" else "PT409")
     return position(item)
 
 
 def retry(world: World, workflow: str, ref: str, note: str) -> str:
     item = world.item(workflow, ref)
-    wrong_state(item, item.paused or item.state not in ("ready", "stalled", "manual_review"))
+    wrong = item.state not in ("ready", "stalled", "manual_review")
+    wrong_state(item, wrong or item.paused or item.visit.retry_would_repeat)
     if item.state == "ready":
         item.visit.backoff_until = 0
     else:
@@ -87,7 +90,7 @@ def pause(world: World, workflow: str, ref: str, note: str) -> str:
 
 def unpause(world: World, workflow: str, ref: str, note: str) -> str:
     item = world.item(workflow, ref)
-    wrong_state(item, not item.paused)
+    wrong_state(item, not item.paused or (item.parent is not None and item.parent.paused))
     for held in [item, *(child for child in item.live_children() if child.paused_with_parent)]:
         visit = held.visit
         timed = held.state in ("waiting", "sleeping") and "until" not in held.stage.keys

@@ -20,7 +20,7 @@ def _claim(world: World, item: Item, queue: str, takeover: bool) -> Optional[str
     if item.stage.queue == queue:
         if takeover and item.situation() == "running":
             item.visit.deadline = world.now
-        refuse(PT409=takeover and item.situation() == "requested")
+        refuse(PT409=takeover and item.state == "requested" and not item.past_deadline())
         lapsed = item.state == "running" and item.past_deadline()
         if not (item.paused and item.state == "running"):
             item.reclaim()
@@ -76,6 +76,7 @@ def complete(world: World, lease_token: Token, result: Json, outcome: Optional[s
     refuse(PT404=item.purged)
     if stage.type == "effect":
         refuse(PT409=lease_token.worker_said == "complete")
+        item.has_confirmed = True
         if visit.effect != item.visit.effect or visit.confirmed_by or item.ended:
             item.advance()
             return position(item)
