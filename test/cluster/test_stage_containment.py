@@ -62,6 +62,14 @@ def test_a_stage_cannot_swap_its_callers_cursor(db: Database, conn: Connection, 
     assert "cursor" in failure(db)
 
 
+def test_a_stage_cannot_swap_an_unnamed_cursor(db: Database, conn: Connection) -> None:
+    with conn.transaction():
+        conn.execute("DO 'DECLARE c refcursor; BEGIN OPEN c FOR SELECT 1; END'")
+        [(name,)] = conn.execute("SELECT quote_ident(name) FROM pg_cursors WHERE name <> ''")
+        start(conn, f"CLOSE {name}; DECLARE {name} CURSOR FOR SELECT current_user")
+    assert "cursor" in failure(db)
+
+
 @pytest.mark.parametrize("outcome", [True, 1, ["flagged"]])
 def test_an_outcome_that_is_no_string_fails_the_attempt(
     db: Database, conn: Connection, outcome: object

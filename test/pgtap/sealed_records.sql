@@ -17,6 +17,10 @@ CALL t.run($$SELECT wf_define('sale', '{"stages": [
     SELECT wf_migrate('sale', 'paid', 2, 'waived', 'ship'), wf_migrate('sale', 'unpaid', 2, 'waived', 'pay')$$);
 
 SELECT t.refuses(
+    $$SELECT wf_migrate('sale', 'reordered', 2, 'a new gate')$$, 'PT409',
+    'the hint warns that going back to a new gate pays again', 'repeats'
+);
+SELECT t.refuses(
     $$SELECT wf_amend('sale', 'paid', '{"n": 2}', actor => 'bob')$$, 'PT412',
     'a gate that a migration puts before a confirmed effect seals the record'
 );
@@ -47,6 +51,18 @@ SELECT t.refuses(
 );
 SELECT is(
     t.pos(wf_migrate('sale', 'shipping', 1, 'pay first', 'pay')), 'pay/ready', 'unless a stage is named'
+);
+
+CALL t.run($$SELECT wf_define('prepaid', '{"stages": [{"name": "pay", "type": "effect"},
+    {"name": "approve", "type": "gate", "timeout": "1 day"}, {"name": "ship", "type": "task"}]}');
+    SELECT wf_start('prepaid', 'paid', '{}', 'bob'), t.work('prepaid', 'paid');
+    SELECT t.answer('prepaid', 'paid', 'approved');
+    SELECT wf_define('prepaid', '{"stages": [{"name": "approve", "type": "gate", "timeout": "1 day"},
+    {"name": "pay", "type": "effect"}, {"name": "ship", "type": "task"}]}');
+    SELECT wf_migrate('prepaid', 'paid', 2, 'approve first')$$);
+SELECT t.refuses(
+    $$SELECT wf_amend('prepaid', 'paid', '{"n": 2}', actor => 'bob')$$, 'PT412',
+    'a gate that moves in front of a confirmed effect seals the record'
 );
 
 CALL t.run($$SELECT wf_define('line', '{"stages": [
