@@ -67,5 +67,13 @@ RESET session_replication_role;
 CALL t.pass('batch', 'w', '{bob}');
 SELECT is(t.paid(), 'nothing', 'a watched row is read again before children act on it');
 
+CALL t.define('detour', '[
+    {"name": "triage", "type": "task", "on": {"trivial": "review"}},
+    {"name": "build", "type": "task"},
+    {"name": "review", "type": "gate", "on": {"rejected": "build"}}]');
+CALL t.run($$SELECT wf_import('detour', 'r', 'build', '{"amount": 500}', 'adopted')$$);
+CALL t.inflate('detour', 'r');
+SELECT is(t.at('detour', 'r'), 'build/ready', 'an item imported before the gate does not jump to it');
+
 SELECT * FROM finish();
 ROLLBACK;

@@ -179,5 +179,15 @@ SELECT is(t.at('manual', 'review'), 'order/manual_review/failed', 'a failed effe
 CALL t.run($$SELECT wf_complete(t.held('review', 1)), t.attempt($q$SELECT wf_retry('manual', 'review', 'n')$q$)$$);
 SELECT is(t.claim('manual', 'review'), 'nothing', 'once confirmed late, wf_retry cannot repeat it');
 
+CALL t.run($$SELECT wf_define('then', '{"stages": [
+    {"name": "order", "type": "effect"}, {"name": "pack", "type": "task"}]}')$$);
+CALL t.run($$SELECT wf_start('then', 'void'), t.claim('then', 'void')$$);
+CALL t.travel('1 hour');
+CALL t.run($$SELECT wf_reconcile('then', 'void', t.key('void'), true, 'seen'), t.claim('then', 'void')$$);
+CALL t.run($$SELECT wf_complete(t.held('void', 1)), wf_force_resume('then', 'void', 'pack', 'done', 'by hand')$$);
+SELECT t.refuses(
+    $$SELECT wf_complete(t.held('void'))$$, 'PT410', 'an effect''s late result is not that of a later lease'
+);
+
 SELECT * FROM finish();
 ROLLBACK;
