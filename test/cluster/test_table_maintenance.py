@@ -64,6 +64,8 @@ def test_a_column_of_the_dbas_own_comes_and_goes(clusters: Clusters) -> None:
         session.execute("SELECT wf_pause('tour', 'ready', 'n'), wf_unpause('tour', 'ready', 'n')")
         if "DEFAULT" in change:
             assert db.value("SELECT ticket_no FROM wfresume.items WHERE ref = 'ready'") == 7
+            session.execute("SELECT wf_start('tour', 'added')")
+            assert db.value("SELECT ticket_no FROM wfresume.items WHERE ref = 'added'") is None
     carry_on(db)
 
 
