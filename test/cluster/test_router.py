@@ -227,6 +227,24 @@ def test_what_belongs_on_a_shard_is_refused(fleet: Fleet) -> None:
             fleet.session.execute(f"SELECT {call}")
 
 
+def test_a_row_is_watched_on_its_items_shard(fleet: Fleet) -> None:
+    define(fleet.session, "bill", GATE)
+    for shard in fleet.shards:
+        shard.query(
+            """DROP TABLE IF EXISTS bills; CREATE TABLE bills (id text PRIMARY KEY, total int);
+            SELECT wf_watch('bill', 'bills', 'id', '{total}')"""
+        )
+    assert fleet.router.value("SELECT count(*) FROM wf_watches") == 1
+    ref, shard = fleet.ref_on(3), fleet.shards[3]
+    shard.query("INSERT INTO bills VALUES (%s, 500)", [ref])
+    fleet.session.execute("SELECT wf_start('bill', %s, actor => 'alice')", [ref])
+    token = fleet.router.value("SELECT token FROM wf_resume('bill', %s)", [ref])
+    shard.query("UPDATE bills SET total = 50000")
+    with pytest.raises(psycopg.Error) as caught:
+        fleet.session.execute("SELECT wf_decide(%s, 'approved', 'bob')", [token])
+    assert caught.value.sqlstate == "PT412"
+
+
 def test_partitions_that_share_a_database_are_one_shard(fleet: Fleet) -> None:
     fleet.halve()
     define(fleet.session, "change", TASK)
