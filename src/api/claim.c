@@ -1,8 +1,8 @@
 /* wf_claim: leasing due work, oldest first. */
 #include "api/rows.h"
 
-#include "engine/agenda.h"
 #include "engine/controller.h"
+#include "engine/heads.h"
 #include "engine/leases.h"
 #include "store/definitions.h"
 #include "util/names.h"
@@ -83,67 +83,26 @@ TryLease(const Claim *claim, WorkItem *found)
 	return is_leased;
 }
 
-typedef struct Head
-{
-	RowScan *scan;
-	WorkItem item;
-	bool is_read;
-	bool is_empty;
-	MemoryContext memory;
-} Head;
-
-static WorkItem *
-Peek(Head *head)
-{
-	if (!head->is_read && !head->is_empty)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(head->memory);
-
-		MemoryContextReset(head->memory);
-		head->is_empty = !NextRow(head->scan, &head->item);
-		head->is_read = true;
-		MemoryContextSwitchTo(caller);
-	}
-	return head->is_empty ? NULL : &head->item;
-}
-
 static void
-OpenHead(Head *head, Lane letter, const Claim *claim, TimestampTz now)
+ClaimOldest(const Claim *claim, int wanted, TimestampTz now, bool may_take_shortcut)
 {
-	head->scan = Bound(ScanLane(LaneOf(letter, claim->queue)), BTLessEqualStrategyNumber,
-					   TimestampTzGetDatum(now));
-	head->is_read = head->is_empty = false;
-	head->memory =
-		AllocSetContextCreate(CurrentMemoryContext, "wfresume claim", ALLOCSET_DEFAULT_SIZES);
-}
-
-static void
-CloseHead(Head *head)
-{
-	EndScan(head->scan);
-	MemoryContextDelete(head->memory);
-}
-
-static void
-ClaimOldest(const Claim *claim, int wanted)
-{
-	TimestampTz now = Now();
 	Head ready;
 	Head owed;
 
-	OpenHead(&ready, LANE_READY, claim, now);
-	OpenHead(&owed, LANE_OWED, claim, now);
+	OpenHead(&ready, LaneOf(LANE_READY, claim->queue), now, may_take_shortcut);
+	OpenHead(&owed, LaneOf(LANE_OWED, claim->queue), now, may_take_shortcut);
 
 	Scratch scratch = BeginScratch();
 
-	for (; wanted > 0 && (Peek(&ready) != NULL || Peek(&owed) != NULL); ResetScratch(scratch))
+	for (; wanted > 0 && (PeekAt(&ready) != NULL || PeekAt(&owed) != NULL); ResetScratch(scratch))
 	{
-		Head *head = Peek(&owed) == NULL || (Peek(&ready) != NULL && ready.item.due < owed.item.due)
-						 ? &ready
-						 : &owed;
+		Head *head =
+			PeekAt(&owed) == NULL || (PeekAt(&ready) != NULL && ready.item.due < owed.item.due)
+				? &ready
+				: &owed;
 		WorkItem *item = &head->item;
 
-		head->is_read = false;
+		PopHead(head);
 		if (Covers(claim->call, item->tenant) &&
 			(claim->workflow == NULL || strcmp(item->workflow, claim->workflow) == 0) &&
 			TryLease(claim, item))
@@ -152,6 +111,9 @@ ClaimOldest(const Claim *claim, int wanted)
 	EndScratch(scratch);
 	CloseHead(&ready);
 	CloseHead(&owed);
+	/* A claim that comes back short has always looked everywhere. */
+	if (wanted > 0 && (ready.took_shortcut || owed.took_shortcut))
+		ClaimOldest(claim, wanted, now, false);
 }
 
 ENTRY_POINT(wf_claim)
@@ -175,6 +137,6 @@ ENTRY_POINT(wf_claim)
 	if (claim.workflow != NULL)
 		RequireDefinition(claim.workflow, LATEST_VERSION);
 	WarnIfTenantNotHeld(call);
-	ClaimOldest(&claim, wanted);
+	ClaimOldest(&claim, wanted, Now(), true);
 	return 0;
 }

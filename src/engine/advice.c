@@ -184,6 +184,15 @@ ClaimCall(const WorkItem *item, const char *after)
 				  psprintf("%s, current_user, ", quote_literal_cstr(StageOf(item)->queue)), after);
 }
 
+/* A child cannot be released while its parent is paused. */
+static const WorkItem *
+OutermostPaused(const WorkItem *item)
+{
+	const WorkItem *parent = item->parent != 0 ? ReadItem(item->parent) : NULL;
+
+	return parent != NULL && IsPaused(parent) ? OutermostPaused(parent) : item;
+}
+
 /* Where a person must choose, the placeholder is a value that the call refuses. */
 static char *
 NextFunction(const WorkItem *item)
@@ -212,7 +221,7 @@ NextFunction(const WorkItem *item)
 	if (situation == MANUAL_REVIEW)
 		return CallOn(item, "wf_force_resume", "",
 					  psprintf(", %s, '<outcome>', '<why>'", quote_literal_cstr(item->stage)));
-	return situation == PAUSED ? CallOn(item, "wf_unpause", "", ", 'released'")
+	return situation == PAUSED ? CallOn(OutermostPaused(item), "wf_unpause", "", ", 'released'")
 							   : CallOn(item, "wf_retry", "", ", 'retried'");
 }
 

@@ -205,19 +205,22 @@ Reread(void *argument)
 	Rereading *reading = argument;
 
 	reading->values =
-		ReadWatchedRow(reading->watch, reading->address, "FOR SHARE OF t SKIP LOCKED");
+		ReadWatchedRow(reading->watch, reading->address, LOCK_BEFORE_ITEM " SKIP LOCKED");
 	reading->exists =
 		reading->values != NULL || ReadWatchedRow(reading->watch, reading->address, "") != NULL;
 }
 
 /*
- * Reads the watched row again before the first act on an approval, and locks it. Returns false if
- * the item may not act now: it was amended or stalled, or someone is changing the row.
+ * Locks the watched row and reads it again, before the first act on an approval. A SQL stage may
+ * update the row, so it always needs the lock. Returns false if the item may not act now: it was
+ * amended or stalled, or someone is changing the row.
  */
 bool
 ConfirmRecord(WorkItem *item)
 {
-	Rereading reading = {WatchToConfirm(item), AddressOf(item)};
+	const Watch *to_confirm = WatchToConfirm(item);
+	Rereading reading = {StageOf(item)->function != NULL ? FindWatch(item->workflow) : to_confirm,
+						 AddressOf(item)};
 
 	if (reading.watch == NULL)
 		return true;
@@ -225,6 +228,8 @@ ConfirmRecord(WorkItem *item)
 	ErrorData *error = Attempt(Reread, &reading);
 
 	RethrowUnlessAbsorbable(error);
+	if (to_confirm == NULL)
+		return error != NULL || reading.values != NULL || !reading.exists;
 	if (error != NULL || !reading.exists)
 		Stall(item, CAUSE_STALL,
 			  psprintf("the watched row could not be read: %s",

@@ -47,9 +47,9 @@ OpenGate(WorkItem *item)
 static Jsonb *
 ResultOfVote(const Vote *vote)
 {
-	Member members[] = {{"decision", JsonText(vote->decision)},
-						{"actor", JsonText(vote->voter.name)},
+	Member members[] = {{"actor", JsonText(vote->voter.name)},
 						{"comment", JsonText(vote->comment)},
+						{"decision", JsonText(vote->decision)},
 						{"response", JsonValue(vote->response)},
 						{vote->source == SOURCE_FORCED ? "forced" : "timeout", JsonBool(true)}};
 

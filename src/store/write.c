@@ -59,7 +59,11 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 	Relation index = UseIndex(table, id);
 	Datum keys[INDEX_MAX_KEYS];
 	bool key_nulls[INDEX_MAX_KEYS];
-	/* An item keeps its id, so there is no duplicate to look for. */
+	/*
+	 * An item keeps its id, so there is no duplicate to look for. The index may look for old
+	 * versions to delete, but in a sweep it would find only those that the sweep itself has just
+	 * replaced.
+	 */
 	bool is_same_key = table == TABLE_ITEMS && id == PRIMARY_KEY && command == CMD_UPDATE;
 
 	for (int i = 0; i < index->rd_index->indnatts; i++)
@@ -69,7 +73,7 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 	}
 	index_insert(index, keys, key_nulls, &tuple->t_self, UseTable(table)->relation,
 				 index->rd_index->indisunique && !is_same_key ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
-				 is_same_key, NULL);
+				 is_same_key && !IsSweeping(), NULL);
 }
 
 static void
