@@ -65,3 +65,23 @@ def test_a_locked_watched_table_holds_up_no_other_workflow(db: Database) -> None
         other.execute("SET lock_timeout = '5 s'")
         other.execute("SELECT wf_start('mail', 'M-1')")
         assert other.execute("SELECT ref FROM wf_claim('mail', 'w')").fetchall() == [("M-1",)]
+
+
+def test_an_edit_waits_for_a_sql_stage_before_the_gate_that_updates_the_row(db: Database) -> None:
+    db.value(
+        """SELECT wf_define('bill', '{"stages": [
+            {"name": "draft", "type": "task"},
+            {"name": "mark", "type": "task", "function": "mark_paid"},
+            {"name": "boss", "type": "gate", "timeout": "1 day"}]}')"""
+    )
+    db.value(START)
+    lease = db.value("SELECT lease_token FROM wf_claim('bill', 'worker-1')")
+    with ThreadPoolExecutor() as pool, db.connect() as brake:
+        with brake.transaction():
+            brake.execute("SELECT pg_advisory_xact_lock(1)")
+            complete = pool.submit(db.value, "SELECT stage FROM wf_complete(%s)", (lease,))
+            wait_for_blocked(db, 1)
+            edit = pool.submit(db.value, "UPDATE bills SET amount = 50000 RETURNING status")
+            wait_for_blocked(db, 2)
+        assert (complete.result(), edit.result()) == ("boss", "paid")
+    assert db.value("SELECT outcome FROM wf_items") == "amended"
