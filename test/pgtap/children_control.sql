@@ -127,5 +127,12 @@ CALL t.run($$SELECT wf_import('top', 'i', 'mids', '{"mids": [{"leaves": [{}, {}]
 SELECT is(t.family('i'), 'sleeping sleeping waiting waiting', 'an import at the stage fans out once');
 SELECT is(count(*)::int, 4, 'in the parent''s tenant') FROM wf_items WHERE tenant = 'acme';
 
+CALL t.run($$SELECT wf_define('held part', '{"stages": [{"name": "work", "type": "task"}]}'),
+    wf_define('held', '{"stages": [{"name": "s", "type": "children", "workflow": "held part", "each": "$.input.a"}]}')$$);
+CALL t.run($$SELECT wf_start('held', 'h', '{"a": [{}]}'), wf_pause('held', 'h', 'audit')$$);
+SELECT lives_ok(next_call, 'the next call of a child whose parent is paused runs')
+FROM wf_resume('held part', 'h~>held.s.1');
+SELECT is((wf_status('held part', 'h~>held.s.1')).situation, 'ready', 'and releases it');
+
 SELECT * FROM finish();
 ROLLBACK;
