@@ -11,6 +11,8 @@
 
 #include "compat.h"
 
+#define BULK_JOB_WRITES 1000
+
 void
 RefuseConcurrentChange(void)
 {
@@ -59,12 +61,10 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 	Relation index = UseIndex(table, id);
 	Datum keys[INDEX_MAX_KEYS];
 	bool key_nulls[INDEX_MAX_KEYS];
-	/*
-	 * An item keeps its id, so there is no duplicate to look for. The index may look for old
-	 * versions to delete, but in a sweep it would find only those that the sweep itself has just
-	 * replaced.
-	 */
+	/* An item keeps its id, so there is no duplicate to look for. */
 	bool is_same_key = table == TABLE_ITEMS && id == PRIMARY_KEY && command == CMD_UPDATE;
+	/* In a bulk job the index would find only old versions that the job itself still holds up. */
+	bool may_prune = is_same_key && GetCurrentCommandId(false) < BULK_JOB_WRITES;
 
 	for (int i = 0; i < index->rd_index->indnatts; i++)
 	{
@@ -73,7 +73,7 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 	}
 	index_insert(index, keys, key_nulls, &tuple->t_self, UseTable(table)->relation,
 				 index->rd_index->indisunique && !is_same_key ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
-				 is_same_key && !IsSweeping(), NULL);
+				 may_prune, NULL);
 }
 
 static void
