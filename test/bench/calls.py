@@ -7,7 +7,6 @@ import itertools
 import json
 import random
 import re
-import time
 from string import Template
 from typing import Callable, Iterator, NamedTuple
 
@@ -22,7 +21,7 @@ from workload import INPUT, start_items
 
 BOUND = 1.5
 SET_SIZE = 100
-BURST = 5
+BURST = 7
 
 # Items differ by a few events, so that no figure depends on how full a journal's last page is.
 REWORK = """
@@ -135,12 +134,9 @@ class Caller:
 
 
 def warm_medians(sides: list[Callable[[], float]], seconds: float) -> list[float]:
-    """Take as many samples as fit in about that time."""
-    medians(sides, 1)
-    began = time.perf_counter()
-    medians(sides, 1)
-    samples = int(seconds / (time.perf_counter() - began))
-    return medians(sides, samples // BURST, BURST) if samples > 5 * BURST else medians(sides, 5)
+    """Take as many samples as the calls fit in that time. The warm-up settles their plans."""
+    rounds = int(seconds / sum(medians(sides, 1, BURST)) / BURST)
+    return medians(sides, min(max(rounds, 1), 30), BURST)
 
 
 def server_with_cron(bench: Bench) -> Cluster:
@@ -164,7 +160,7 @@ def measure(bench: Bench) -> Iterator[Result]:
         s: s.populate(cluster.create_database()) for s in (usual, many, *extremes.values())
     }
     with_cron = usual.populate(cluster.database())
-    seconds = bench.size(400, 50) / 1000
+    seconds = bench.size(200, 20) / 1000
     copies: list[Database] = []
 
     def caller(entry: Entry, shape: Shape) -> Caller:
@@ -180,7 +176,7 @@ def measure(bench: Bench) -> Iterator[Result]:
         prepared, simple = warm_medians([single.prepared, single.simple], seconds / 2)
         times = [prepared, simple, *medians([single.first_on_connection], bench.size(7))]
         if {"ref", "handle", "count"} & set(single.fields):
-            times += warm_medians([caller(entry, many).in_a_set], seconds / 2)
+            times += medians([caller(entry, many).in_a_set], bench.size(9))
         row = [name, *(number(each * 1e6) for each in times), ""][:5]
         if entry.uses_items:
             sides = [caller(entry, shape).prepared for shape in (usual, *extremes.values())]

@@ -33,10 +33,17 @@ def measure(bench: Bench) -> Iterator[Figure]:
         start_items(session, "job", 1, f"new{next(serial)}-")
         return work_one(session, "finish")[0]
 
+    def compare(label: str, sessions: list[Session]) -> Figure:
+        crowded, ten = medians([partial(claim, session) for session in sessions], 40, burst=25)
+        return Figure(label, "µs", crowded, ten, at_most=2)
+
     for situation, full_size, set_aside in CROWDS:
         items = bench.size(full_size)
         sessions = [queue_of(items, set_aside), queue_of(10, set_aside)]
-        crowded, ten = medians([partial(claim, session) for session in sessions], 40, burst=25)
-        yield Figure(f"A claim with {items:,} {situation}", "µs", crowded, ten, at_most=2)
+        yield compare(f"A claim with {items:,} {situation}", sessions)
+        if set_aside:
+            for session in sessions:
+                session.run("VACUUM")
+            yield compare(f"A claim with {items:,} {situation}, after a vacuum", sessions)
         for session in sessions:
             session.database.drop()

@@ -25,7 +25,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
     def latency(source: str) -> float:
         script = f"\\set n random(1, {ITEMS})\nSELECT * FROM {source};"
-        runs, seconds = pgbench(session.database, script, f"-t{bench.size(20_000, 2000)}")
+        runs, seconds = pgbench(session, script, f"-t{bench.size(20_000, 2000)}")
         return seconds / runs
 
     sources = ["wf_resume('gate', 'PO-' || :n)", "answers WHERE ref = 'PO-' || :n"]

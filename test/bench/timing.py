@@ -11,11 +11,13 @@ from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGresult
 
-from harness import Database
+from harness import Cluster, Database, wait_until
 
 T = TypeVar("T")
 
 ALL_CORES = os.sched_getaffinity(0)
+PGBENCH_BACKENDS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'pgbench'"
+REAPING_SECONDS = 0.2
 
 
 class Session:
@@ -26,6 +28,7 @@ class Session:
 
     def __init__(self, database: Database, cpu_time: bool = False) -> None:
         self.database = database
+        self.cpu_time = cpu_time
         self.connection = database.connect()
         self.process = Path(f"/proc/{self.connection.info.backend_pid}")
         self._clock = self._cpu_seconds if cpu_time else time.perf_counter
@@ -105,10 +108,19 @@ def medians_of_each(
     return [[statistics.median(each) for each in zip(*side)] for side in in_turns(sides, rounds)]
 
 
+def reaped_cpu_seconds(cluster: Cluster) -> float:
+    """The CPU time of all the server's processes that have ended."""
+    postmaster = (cluster.data / "postmaster.pid").read_text().split()[0]
+    fields = Path(f"/proc/{postmaster}/stat").read_text().split()
+    return (int(fields[15]) + int(fields[16])) / os.sysconf("SC_CLK_TCK")
+
+
 def pgbench(
-    database: Database, script: str, *options: str, clients: int = 1, settings: str = ""
+    session: Session, script: str, *options: str, clients: int = 1, settings: str = ""
 ) -> tuple[int, float]:
-    """Run a script with prepared statements; return how often it ran, and in how many seconds."""
+    """Run a script beside a session; return how often it ran, and in how many seconds."""
+    database = session.database
+    used_before = reaped_cpu_seconds(database.cluster)
     report = database.run(
         *("pgbench", "-n", "-Mprepared", "-f-", f"-c{clients}", f"-j{min(clients, 2)}", *options),
         input=script,
@@ -117,4 +129,8 @@ def pgbench(
     ).stdout
     [runs] = re.findall(r"actually processed: (\d+)", report)
     [rate] = re.findall(r"tps = ([\d.]+)", report)
-    return int(runs), int(runs) / float(rate)
+    if not session.cpu_time:
+        return int(runs), int(runs) / float(rate)
+    wait_until(lambda: not session.run(PGBENCH_BACKENDS))
+    time.sleep(REAPING_SECONDS)
+    return int(runs), reaped_cpu_seconds(database.cluster) - used_before

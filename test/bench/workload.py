@@ -134,7 +134,7 @@ def drive(
     before = totals()
     variables = [f"-Dinput={INPUT}", f"-Dresult={RESULT}", f"-Dsize={system.size}"]
     runs, seconds = pgbench(
-        session.database, system.script, length, *variables, clients=clients, settings=settings
+        session, system.script, length, *variables, clients=clients, settings=settings
     )
     unfinished, wal, stored = (now - then for now, then in zip(totals(), before))
     finished = runs * system.size - unfinished
