@@ -3,7 +3,7 @@
 
 #include "compat.h"
 #include "engine/family.h"
-#include "engine/route.h"
+#include "engine/pins.h"
 #include "stages/wait.h"
 #include "util/json.h"
 #include "util/names.h"

@@ -3,6 +3,7 @@
 
 #include "engine/notices.h"
 #include "engine/record.h"
+#include "engine/pins.h"
 #include "engine/route.h"
 #include "engine/watch.h"
 #include "stages/children.h"

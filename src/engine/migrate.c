@@ -2,6 +2,7 @@
 #include "engine/migrate.h"
 
 #include "engine/controller.h"
+#include "engine/pins.h"
 #include "engine/route.h"
 #include "stages/gate.h"
 #include "util/json.h"

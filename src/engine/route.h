@@ -6,14 +6,3 @@
 extern Target RouteOf(const WorkItem *item);
 extern Truth JudgeWhen(WorkItem *item, const Stage *stage, const Jsonb *results, char **problem);
 extern const Stage *ForeseeWork(WorkItem *item);
-extern void PinAtGate(WorkItem *item, const Stage *stage);
-extern void UnpinForRework(WorkItem *item, Target target);
-extern void PinBefore(WorkItem *item, const Stage *stage);
-extern Target PinIfBypassed(WorkItem *item, int from, Target target);
-extern bool HasPinnedGateAhead(const WorkItem *item);
-extern const char *DecisionAt(WorkItem *item, const Stage *gate);
-extern void SealIfActedBefore(WorkItem *item, const Stage *stage);
-extern void NoteActed(WorkItem *item);
-extern void NoteChildsActs(WorkItem *parent, const WorkItem *child);
-
-#define PinnedGate(item) ((item)->pin - 1)

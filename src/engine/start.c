@@ -2,7 +2,7 @@
 #include "engine/controller.h"
 
 #include "engine/leases.h"
-#include "engine/route.h"
+#include "engine/pins.h"
 #include "engine/watch.h"
 #include "util/json.h"
 

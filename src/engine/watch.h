@@ -36,9 +36,13 @@ enum
  */
 #define LOCK_BEFORE_ITEM "FOR NO KEY UPDATE OF t"
 
+/* watch.c */
 extern List *AllWatches(void);
 extern const Watch *FindWatch(const char *workflow);
 extern const Watch *WatchToConfirm(const WorkItem *item);
 extern const Trigger *RequireMarker(Relation relation, const char *workflow);
+extern void RefuseLostColumns(const char *workflow, const char *relation) __attribute__((noreturn));
+
+/* watched_row.c */
 extern Address AddressOfRow(const Watch *watch, const Trigger *marker, TupleTableSlot *row);
 extern Jsonb *ReadWatchedRow(const Watch *watch, Address address, const char *locking);

@@ -5,7 +5,7 @@
 #include "engine/controller.h"
 #include "engine/family.h"
 #include "engine/record.h"
-#include "engine/route.h"
+#include "engine/pins.h"
 #include "engine/watch.h"
 #include "store/definitions.h"
 #include "util/json.h"

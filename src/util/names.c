@@ -38,8 +38,12 @@ Trim(const char *text)
 	while (SpaceLength(text) > 0)
 		text += SpaceLength(text);
 
-	const char *end = text;
+	const char *end = text + strlen(text);
 
+	/* In a server's encoding, no byte of a longer character is ASCII. */
+	if (end > text && !IS_HIGHBIT_SET(end[-1]) && SpaceLength(end - 1) == 0)
+		return pnstrdup(text, end - text);
+	end = text;
 	for (const char *next = text; *next != '\0';)
 	{
 		bool is_space = SpaceLength(next) > 0;
