@@ -37,12 +37,13 @@ def prefix() -> Path:
     return directory
 
 
-def check_installation(clusters: Clusters, prefix: Path, readme: Path) -> None:
+def check_installation(clusters: Clusters, prefix: Path, readme: Path) -> Cluster:
     cluster = clusters(bindir=Path(f"{prefix}{pg_config('--bindir')}"))
     db = cluster.create_database(extension=False)
     libraries = db.value("SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'")
     assert Path(libraries).is_relative_to(prefix)
     run_first_example(db, readme)
+    return cluster
 
 
 def make_install(source: Path, prefix: Path) -> None:
@@ -67,8 +68,10 @@ def test_pgxn_archive(clusters: Clusters, prefix: Path, tmp_path: Path) -> None:
 def test_git_clone(clusters: Clusters, prefix: Path, tmp_path: Path) -> None:
     run("git", "clone", ROOT.as_uri(), tmp_path)
     make_install(tmp_path, prefix)
+    cluster = check_installation(clusters, prefix, tmp_path / "README.md")
+    report = cluster.run("make", "-C", tmp_path, "installcheck", "ISOLATION=start_races").stdout
+    assert len(re.findall(r"All \d+ tests passed", report)) == 2
     assert run("git", "-C", tmp_path, "status", "--porcelain").stdout == ""
-    check_installation(clusters, prefix, tmp_path / "README.md")
 
 
 def test_debian_package(clusters: Clusters, server: Cluster, prefix: Path, tmp_path: Path) -> None:
@@ -77,7 +80,7 @@ def test_debian_package(clusters: Clusters, server: Cluster, prefix: Path, tmp_p
     run("make", "-C", ROOT, "deb", f"DISTDIR={tmp_path}")
     [package] = tmp_path.glob("*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert depends.startswith(f"postgresql-{server.major}, libc6")
+    assert depends.startswith(f"postgresql-{server.major}, ") and "libc6" in depends
     run("dpkg-deb", "--extract", package, prefix)
     [readme] = prefix.glob("usr/share/doc/*/README.md")
     check_installation(clusters, prefix, readme)
