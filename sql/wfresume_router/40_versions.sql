@@ -6,28 +6,29 @@ SELECT wfresume.create_proxy(
     'versions', 'text, int', 'TABLE (version int, definition jsonb, defined_by text)',
     wfresume.reading($$(
         SELECT version, definition, defined_by FROM @extschema@.wf_workflows
-        WHERE workflow = $4 AND (version >= $5 OR is_current))$$)
+        WHERE workflow = $5 AND (version >= $6 OR is_current))$$)
 );
 
 -- The division rolls the shard's transaction back if the version would get another number.
 SELECT wfresume.create_proxy(
     'define_as', 'text, jsonb, int', 'int',
-    wfresume.reading('(SELECT 1 / (@extschema@.wf_define($4, $5) = $6)::int)')
+    wfresume.reading('(SELECT 1 / (@extschema@.wf_define($5, $6) = $7)::int)')
 );
 
 CREATE FUNCTION wfresume_router.copy_versions(shard int, workflow text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     caller text := current_user;
+    login text := session_user;
     tenant text := wfresume_router.tenant();
     held record;
     original record;
     differs boolean;
 BEGIN
-    SELECT * INTO held FROM wfresume_router.versions(shard, caller, tenant, workflow, NULL);
+    SELECT * INTO held FROM wfresume_router.versions(shard, caller, login, tenant, workflow, NULL);
     differs := held.version IS NOT NULL;
     FOR original IN
-        SELECT * FROM wfresume_router.versions(0, caller, tenant, workflow, coalesce(held.version, 1)) AS v
+        SELECT * FROM wfresume_router.versions(0, caller, login, tenant, workflow, coalesce(held.version, 1)) AS v
         ORDER BY v.version
     LOOP
         IF original.version <= held.version THEN
@@ -45,7 +46,7 @@ BEGIN
         END IF;
         BEGIN
             PERFORM wfresume_router.define_as(
-                shard, caller, tenant, workflow, original.definition, original.version);
+                shard, caller, login, tenant, workflow, original.definition, original.version);
             differs := false;
         EXCEPTION WHEN division_by_zero THEN
             differs := true;

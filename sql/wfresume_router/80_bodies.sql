@@ -55,7 +55,7 @@ BEGIN
         ['finish', r.finish || CASE WHEN has_answer THEN 'RETURN answer;' ELSE '' END],
         ['pass on', CASE WHEN has_answer THEN 'answer := {call};' ELSE 'RETURN QUERY SELECT * FROM {call};' END],
         ['call', format('wfresume_router.%I(%s)', o.object, array_to_string('{envelope}'::text || arguments, ', '))],
-        ['envelope', 'bucket, current_user::text, wfresume_router.tenant()'],
+        ['envelope', 'bucket, current_user::text, session_user::text, wfresume_router.tenant()'],
         ['type', o.result_type]
     ] LOOP
         body := replace(body, '{' || slot[1] || '}', slot[2]);

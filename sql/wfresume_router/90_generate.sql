@@ -32,7 +32,7 @@ $$;
 CREATE FUNCTION wfresume.add_lookup(o wfresume.objects_to_route) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    source text := format('(SELECT * FROM %s.%I WHERE workflow = $4 AND ref = $5)', wfresume.home(), o.object);
+    source text := format('(SELECT * FROM %s.%I WHERE workflow = $5 AND ref = $6)', wfresume.home(), o.object);
 BEGIN
     o.comment := format('The rows of %s for one item, from its shard alone.', o.object);
     o.object := o.object || '_of';

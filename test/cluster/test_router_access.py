@@ -109,10 +109,11 @@ def test_a_shared_login_lends_none_of_its_rights(fleet: Fleet) -> None:
     assert sqlstate(session, "SELECT wf_claim('builders', 'w')") == "PT403"
     assert sqlstate(session, "SELECT wf_grant(current_user, 'admin')") == "PT403"
 
-    proxy = "SELECT * FROM wfresume_router.wf_tick(0, %s, '', 1)"
-    assert sqlstate(session, proxy, app) == "PT403"
+    proxy = "SELECT * FROM wfresume_router.wf_tick(0, %s, %s, '', 1)"
+    assert sqlstate(session, proxy, app, app) == "PT403"
     for name in ("postgres", "none", None):
-        assert sqlstate(session, proxy, name) == "42501"
+        assert sqlstate(session, proxy, name, app) == "42501"
+        assert sqlstate(session, proxy, app, name) == "42501"
 
 
 def test_revoking_takes_effect_in_open_sessions(fleet: Fleet) -> None:

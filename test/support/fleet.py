@@ -93,12 +93,16 @@ class Fleet:
     def role(self, duty: str = "", tenant: str = "") -> str:
         """Create a role on every server, and let it use the router."""
         name = f"role_{os.urandom(4).hex()}"
-        for server in {self.router.cluster, *self.servers}:
-            server.database().query(f"CREATE ROLE {name} LOGIN")
+        self.on_servers(f"CREATE ROLE {name} LOGIN")
         self.router.query(f"GRANT USAGE ON FOREIGN SERVER wfresume TO {name}")
         if duty:
             self.router.query("SELECT wf_grant(%s, %s, %s)", [name, duty, tenant])
         return name
+
+    def on_servers(self, statement: str) -> None:
+        """Run a statement once on every server, the router's included."""
+        for server in {self.router.cluster, *self.servers}:
+            server.database().query(statement)
 
     def on_each(self, statement: str) -> list[Any]:
         """The single value that a statement selects on each shard, asked directly."""
