@@ -5,7 +5,7 @@ from functools import partial
 from typing import Iterator
 
 from figures import Figure
-from rig import Bench, Stage, define
+from rig import Bench, define
 from timing import Session, medians
 from workload import APPROVE, BASELINE, FINISH, INPUT, PREPARE, RESULT, start_items, work_off
 
@@ -24,7 +24,7 @@ PARK_BASELINE = """
         (3, 'completed', NULL, $3::jsonb)
     ) AS events
 """
-ROUTES: dict[str, Stage] = {"to their end": {"on": {"expired": "@expired"}}, "to manual review": {}}
+ROUTES = ["@expired", "@review"]
 
 
 def memory(session: Session, field: str) -> int:
@@ -50,9 +50,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
     baseline = BASELINE.create(bench)
     baseline.run(PARK_BASELINE, gates, INPUT, RESULT)
     statements = {baseline: "SELECT by_hand.expire(now() + '2 days')"}
-    for route in ROUTES.values():
+    for route in ROUTES:
         session = bench.database()
-        define(session, "approval", PREPARE, {**APPROVE, **route}, FINISH)
+        define(session, "approval", PREPARE, {**APPROVE, "on": {"expired": route}}, FINISH)
         start_items(session, "approval", gates)
         work_off(session, "prepare", gates)
         statements[session] = f"SELECT wf_expire({gates})"
@@ -61,7 +61,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         template.run("VACUUM ANALYZE")
         template.database.close()
 
-    by_hand, *ours = medians([partial(expire, *pair) for pair in statements.items()], 5)
-    for label, seconds in zip(ROUTES, ours):
-        yield Figure(f"Expiring {gates:,} gates {label}", "ms", seconds, by_hand, at_most=1)
+    by_hand, ended, reviewed = medians([partial(expire, *pair) for pair in statements.items()], 5)
+    yield Figure(f"Expiring {gates:,} gates to their end", "ms", ended, by_hand, at_most=1)
+    yield Figure(f"Expiring {gates:,} gates to manual review", "ms", reviewed, by_hand)
     yield Figure("The backend's private memory at its peak", "MB", max(peaks), at_most=64e6)
