@@ -76,7 +76,7 @@ HasPassed(WorkItem *item, const Migration *plan, const Stage *gate)
 static void
 RefuseSkippedGates(WorkItem *item, const Migration *plan)
 {
-	bool *before = StagesBefore(plan->to, plan->stage->no);
+	const bool *before = StagesBefore(plan->to, plan->stage->no);
 
 	for (int no = 0; no < plan->to->stage_count; no++)
 	{
@@ -93,16 +93,25 @@ RefuseSkippedGates(WorkItem *item, const Migration *plan)
 	}
 }
 
+/* Whether success at every stage leads from the one to the other. */
+static bool
+IsOnTheWay(const Definition *definition, Target from, int to)
+{
+	for (int steps = 0; IsStage(from) && from != to && steps < definition->stage_count; steps++)
+		from = SuccessOf(&definition->stages[from])->target;
+	return from == to;
+}
+
 /* An effect that has moved from behind the item to ahead would be repeated; the other way, left
  * out. */
 static void
 RefuseReorderedActs(const WorkItem *item, const Migration *plan)
 {
 	const Definition *from = item->definition;
-	bool *was_before = StagesBefore(from, item->stage_no);
-	bool *was_ahead = StagesReachedFrom(from, item->stage_no, NO_STAGE);
-	bool *is_before = StagesBefore(plan->to, plan->stage->no);
-	bool *is_ahead = StagesReachedFrom(plan->to, plan->stage->no, NO_STAGE);
+	const bool *was_before = StagesBefore(from, item->stage_no);
+	const bool *was_ahead = StagesAhead(from, item->stage_no);
+	const bool *is_before = StagesBefore(plan->to, plan->stage->no);
+	const bool *is_ahead = StagesAhead(plan->to, plan->stage->no);
 
 	for (const Stage *old = from->stages; old < from->stages + from->stage_count; old++)
 	{
@@ -110,7 +119,9 @@ RefuseReorderedActs(const WorkItem *item, const Migration *plan)
 			MayAct(old) && old->no != item->stage_no ? FindStage(plan->to, old->name) : NULL;
 
 		if (new != NULL && was_before[old->no] != is_before[new->no] &&
-			(was_before[old->no] ? is_ahead[new->no] : was_ahead[old->no]))
+			(was_before[old->no] ? is_ahead[new->no] : was_ahead[old->no]) &&
+			!(IsOnTheWay(from, item->stage_no, old->no) &&
+			  IsOnTheWay(plan->to, plan->stage->no, new->no)))
 			Refuse(PT409_CONFLICT, "the migration would repeat or leave out a stage that acts",
 				   NAME_THE_STAGE, "Version %d has \"%s\" on the other side of \"%s\".",
 				   plan->to->version, new->name, plan->stage->name);
@@ -168,8 +179,8 @@ PlanMigration(WorkItem *item, const Definition *to, const char *stage_name)
 static bool
 KeepsActsBeforePin(const WorkItem *item, const Definition *from, const Stage *old_pin)
 {
-	bool *was_before = StagesBefore(from, old_pin->no);
-	bool *is_before = StagesBefore(item->definition, PinnedGate(item));
+	const bool *was_before = StagesBefore(from, old_pin->no);
+	const bool *is_before = StagesBefore(item->definition, PinnedGate(item));
 
 	for (const Stage *old = from->stages; old < from->stages + from->stage_count; old++)
 	{

@@ -64,7 +64,7 @@ UnpinForRework(WorkItem *item, Target target)
 static const Stage *
 FirstPinnedGateBefore(const Definition *definition, int stage_no)
 {
-	bool *before = StagesBefore(definition, stage_no);
+	const bool *before = StagesBefore(definition, stage_no);
 
 	for (int no = 0; no < definition->stage_count; no++)
 		if (before[no] && IsPinnedGate(&definition->stages[no]))
@@ -92,8 +92,8 @@ SealIfActedBefore(WorkItem *item, const Stage *stage)
 	if (item->pin == 0)
 		return;
 
-	bool *before = StagesBefore(item->definition, stage->no);
-	bool *before_pin = StagesBefore(item->definition, PinnedGate(item));
+	const bool *before = StagesBefore(item->definition, stage->no);
+	const bool *before_pin = StagesBefore(item->definition, PinnedGate(item));
 
 	for (int no = 0; no < item->definition->stage_count; no++)
 		if (before[no] && !before_pin[no] && MayAct(&item->definition->stages[no]))

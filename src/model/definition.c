@@ -151,14 +151,38 @@ IsThatStage(Target target, int stage_no)
 	return target == stage_no;
 }
 
+static const bool *
+KeptWith(const Definition *definition, const bool *by_stage)
+{
+	MemoryContext memory = GetMemoryChunkContext(definition->stages);
+
+	return memcpy(MemoryContextAlloc(memory, definition->stage_count), by_stage,
+				  definition->stage_count);
+}
+
 /* By stage number: whether an item can pass there on its way to its first visit of the stage. */
-bool *
+const bool *
 StagesBefore(const Definition *definition, int stage_no)
 {
+	Stage *stage = &definition->stages[stage_no];
+
+	if (stage->before != NULL)
+		return stage->before;
+
 	bool *before = StagesReachedFrom(definition, 0, stage_no);
 	bool *leads = StagesLeadingTo(definition, IsThatStage, stage_no);
 
 	for (int no = 0; no < definition->stage_count; no++)
 		before[no] = before[no] && leads[no] && no != stage_no;
-	return before;
+	return stage->before = KeptWith(definition, before);
+}
+
+const bool *
+StagesAhead(const Definition *definition, int stage_no)
+{
+	Stage *stage = &definition->stages[stage_no];
+
+	if (stage->ahead == NULL)
+		stage->ahead = KeptWith(definition, StagesReachedFrom(definition, stage_no, NO_STAGE));
+	return stage->ahead;
 }

@@ -99,6 +99,10 @@ typedef struct Stage
 
 	/* handoffs */
 	const char *to;
+
+	/* What StagesBefore and StagesAhead have worked out. */
+	const bool *before;
+	const bool *ahead;
 } Stage;
 
 typedef struct Definition
@@ -137,7 +141,8 @@ extern List *OutcomeNames(const Stage *stage);
 extern const char *TargetName(const Definition *definition, Target target);
 extern bool *StagesReachedFrom(const Definition *definition, int start, int barrier);
 extern bool *StagesLeadingTo(const Definition *definition, bool (*is_goal)(Target, int), int goal);
-extern bool *StagesBefore(const Definition *definition, int stage_no);
+extern const bool *StagesBefore(const Definition *definition, int stage_no);
+extern const bool *StagesAhead(const Definition *definition, int stage_no);
 
 #define SuccessOf(stage) ((const Outcome *) linitial((stage)->outcomes))
 #define IsPinnedGate(stage) ((stage)->type == STAGE_GATE && (stage)->pin)

@@ -209,7 +209,9 @@ HeldItem(int64 id, bool *by_this_call)
 void
 TakeTurnAt(TableId table)
 {
-	LockRelation(UseTable(table)->relation, ShareUpdateExclusiveLock);
+	/* Not a lock on the table itself, which would deadlock with REINDEX CONCURRENTLY. */
+	LockDatabaseObject(RelationRelationId, RelationGetRelid(UseTable(table)->relation), 0,
+					   ExclusiveLock);
 }
 
 /* For a whole row that SQL passed as an argument. */

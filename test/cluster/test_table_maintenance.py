@@ -1,10 +1,13 @@
 """What a DBA may do to the tables while they are in use."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 
 from estate import TABLES, carry_on, populate, sqlstate_of
 from harness import SOAK, Clusters, Connection, Database, wait_until
-from integrity import INDEXES
+from integrity import INDEXES, damage
+from purchases import blocked_statement
 from torture.run import Torture
 
 NEW_INDEXES = [
@@ -46,6 +49,21 @@ def test_rebuilds_and_new_indexes_under_load(clusters: Clusters) -> None:
             for index in dba.execute(INDEXES).fetchall():
                 dba.execute("SELECT bt_index_check(%s, heapallindexed => true)", index)
     assert torture.faults() == []
+
+
+def test_a_definition_and_a_concurrent_rebuild_do_not_deadlock(db: Database) -> None:
+    """The rebuild waits for the open transaction, which must therefore not wait for it."""
+    define = """SELECT wf_define(%s, '{"stages": [{"name": "work", "type": "task"}]}')"""
+    deployment = db.connect(autocommit=False)
+    db.query(define, ["old"])
+    deployment.execute("SELECT count(*) FROM wf_workflows")
+    with ThreadPoolExecutor(1) as pool:
+        rebuild = pool.submit(db.query, "REINDEX TABLE CONCURRENTLY wfresume.definitions")
+        with deployment:
+            blocked_statement(db)
+            deployment.execute(define, ["new"])
+        rebuild.result()
+    assert damage(db) == []
 
 
 LIFECYCLE = """
