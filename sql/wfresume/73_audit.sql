@@ -1,5 +1,32 @@
 -- wf_audit: what a definition allows, worked out before any item runs.
 
+-- Only a gate's first decision needs its quorum, so no other counts as passing it.
+CREATE FUNCTION wfresume.ungated(workflow text, version int)
+RETURNS TABLE (stage text, type text, child text, how text)
+LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE stages AS (SELECT * FROM wfresume.stages($1, $2)),
+
+    routes AS (
+        SELECT r.*, s.type FROM wfresume.routes($1, $2) AS r INNER JOIN stages AS s USING (stage_no)
+        WHERE r.cause <> 'force'
+    ),
+
+    reached (stage, how) AS (
+        SELECT stage, '' FROM stages WHERE stage_no = 1
+        UNION
+        SELECT r.target, CASE WHEN r.type <> 'gate' THEN u.how ELSE format(
+            ', if "%s" %s', r.stage, CASE r.cause WHEN 'timeout' THEN 'times out' ELSE 'is ' || r.outcome END
+        ) END
+        FROM reached AS u INNER JOIN routes AS r USING (stage)
+        WHERE r.type <> 'gate' OR r.cause <> 'outcome' OR r.place <> 1
+    )
+
+    SELECT s.stage, s.type, btrim(s.settings ->> 'workflow'), min(r.how)
+    FROM stages AS s INNER JOIN reached AS r USING (stage) GROUP BY 1, 2, 3
+$$;
+COMMENT ON FUNCTION wfresume.ungated IS
+'Where an item gets without anyone letting it through, and the last gate that it went round.';
+
 CREATE FUNCTION wfresume.findings(workflow text, version int)
 RETURNS TABLE (stage text, finding text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -10,15 +37,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE r.cause <> 'force'
     ),
 
-    -- Where an item gets without anyone letting it through, and the last gate that it went round.
-    unapproved (stage, how) AS (
-        SELECT stage, '' FROM stages WHERE stage_no = 1
+    ungated AS (SELECT * FROM wfresume.ungated($1, $2)),
+
+    ungated_below (stage, type, child) AS (
+        SELECT stage, type, child FROM ungated
         UNION
-        SELECT r.target, CASE WHEN r.type <> 'gate' THEN u.how ELSE format(
-            ', if "%s" %s', r.stage, CASE r.cause WHEN 'timeout' THEN 'times out' ELSE 'is ' || r.outcome END
-        ) END
-        FROM unapproved AS u INNER JOIN routes AS r USING (stage)
-        WHERE r.type <> 'gate' OR r.cause <> 'outcome' OR r.outcome = 'rejected'
+        SELECT b.stage, u.type, u.child
+        FROM ungated_below AS b, wfresume.ungated(b.child, (
+            SELECT max(d.version) FROM wfresume.definitions AS d WHERE d.workflow = b.child)) AS u
+        WHERE b.child IS NOT NULL
     ),
 
     after_effect (effect, stage) AS (
@@ -30,12 +57,14 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 
     SELECT s.stage, f.finding
     FROM stages AS s
-    LEFT JOIN (SELECT stage, min(how) AS how FROM unapproved GROUP BY stage) AS ungated USING (stage)
+    LEFT JOIN ungated USING (stage)
     CROSS JOIN LATERAL (VALUES
         (1, (s.type = 'gate' OR s.settings ? 'signal') AND s.timeout IS NULL,
             'It can wait forever: its timeout is "never".'),
         (2, s.type = 'effect' AND ungated.how IS NOT NULL,
             format('The effect can be reached without passing a gate%s.', ungated.how)),
+        (2, s.type = 'children' AND s.stage IN (SELECT stage FROM ungated_below WHERE type = 'effect'),
+            format('An effect of its children can be reached without passing a gate%s.', ungated.how)),
         (3, (s.stage, s.stage) IN (SELECT * FROM after_effect),
             'A route leads back to the effect once it is confirmed, and repeats it under a new key.'),
         (4, s.recovery = 'retry',
@@ -44,7 +73,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             'Its timeout lets the item through with nobody deciding.'),
         (6, s.type = 'gate' AND NOT s.settings ? 'approvers',
             'It names no approvers, so anyone with the duty may decide.'),
-        (7, s.settings @? '$.approvers[*] ? (@ like_regex "\\$\\.\"?input")',
+        (7, jsonb_build_array(s.settings -> 'approvers', jsonb_path_query_array(s.settings, '$.escalate.to[*]'))
+            @? '$[*][*] ? (@ like_regex "\\$\\.\"?input")',
             'Its approvers come from the input, which whoever starts the item supplies.'),
         (8, s.settings @> '{"allow_self": true}', 'Whoever starts or amends the item may decide it.'),
         (9, s.settings @> '{"pin": false}', 'Its approval stands even if the record changes afterwards.'),

@@ -185,7 +185,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit 
 SET enable_seqscan = off SET standard_conforming_strings = on AS $$
 DECLARE
     latest int := wfresume.require_version(workflow, NULL);
-    language text := lower(btrim(format) COLLATE "C");
+    language text := lower(btrim(format, E' \t\r\n') COLLATE "C");
     item wfresume.items;
     graph record;
 BEGIN

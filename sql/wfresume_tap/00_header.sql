@@ -20,3 +20,15 @@ LANGUAGE sql IMMUTABLE SET search_path FROM CURRENT AS $$
 $$;
 COMMENT ON FUNCTION wfresume_tap.comparison IS 'Diagnostics in the layout of is().';
 
+
+CREATE FUNCTION wfresume_tap.inert(description text) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path FROM CURRENT AS $$
+    SELECT replace(replace(description, E'\\', E'\\\\'), '#', E'\\#')
+$$;
+COMMENT ON FUNCTION wfresume_tap.inert IS 'A description in which no name can be a TODO or a SKIP.';
+
+CREATE FUNCTION wfresume_tap.folded(VARIADIC names text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT SET search_path FROM CURRENT AS $$
+    SELECT ARRAY(SELECT lower(btrim(name, E' \t\r\n')) FROM unnest(names) AS name)
+$$;
+COMMENT ON FUNCTION wfresume_tap.folded IS 'Names without regard to case or outer spaces.';

@@ -5,8 +5,10 @@ CREATE FUNCTION wf_is_at(
     tenant text DEFAULT NULL
 ) RETURNS text LANGUAGE sql SET search_path FROM CURRENT AS $$
     SELECT wfresume_tap.verdict(
-        s.stage IS NOT DISTINCT FROM $3 AND s.situation = coalesce($4, nullif(s.situation, 'not_started')),
-        coalesce(description, concat($1, ' ', $2, ' should be ', concat_ws(' ', $4, 'at ' || $3))),
+        wfresume_tap.folded(s.stage, s.situation)
+            = wfresume_tap.folded($3, coalesce($4, nullif(s.situation, 'not_started'))),
+        coalesce(description,
+            wfresume_tap.inert(concat($1, ' ', $2, ' should be ', concat_ws(' ', $4, 'at ' || $3)))),
         wfresume_tap.comparison(
             concat_ws(' ', s.situation, 'at ' || s.stage), concat_ws(' ', $4, 'at ' || $3), s.message))
     FROM wf_status($1, $2, $6) AS s
@@ -18,8 +20,9 @@ CREATE FUNCTION wf_resumes_as(
     tenant text DEFAULT NULL
 ) RETURNS text LANGUAGE sql SET search_path FROM CURRENT AS $$
     SELECT wfresume_tap.verdict(
-        s.action = $3 AND s.owner = coalesce($4, s.owner),
-        coalesce(description, concat('resuming ', $1, ' ', $2, ' should ', $3, ' (' || $4 || ')')),
+        ARRAY[s.action, s.owner] = wfresume_tap.folded($3, coalesce($4, s.owner)),
+        coalesce(description,
+            wfresume_tap.inert(concat('resuming ', $1, ' ', $2, ' should ', $3, ' (' || $4 || ')'))),
         wfresume_tap.comparison(
             format('%s (%s)', s.action, s.owner), concat($3, ' (' || $4 || ')'), s.message))
     FROM wf_status($1, $2, $6) AS s
@@ -30,9 +33,9 @@ CREATE FUNCTION wf_took_path(
     workflow text, ref text, stages text[], description text DEFAULT NULL, tenant text DEFAULT NULL
 ) RETURNS text LANGUAGE sql SET search_path FROM CURRENT AS $$
     SELECT wfresume_tap.verdict(
-        s.run IS NOT NULL AND path.entered = stages,
-        coalesce(description,
-            concat($1, ' ', $2, ' should have gone through ', array_to_string(stages, ', '))),
+        s.run IS NOT NULL AND wfresume_tap.folded(VARIADIC path.entered) = wfresume_tap.folded(VARIADIC stages),
+        coalesce(description, wfresume_tap.inert(
+            concat($1, ' ', $2, ' should have gone through ', array_to_string(stages, ', ')))),
         wfresume_tap.comparison(path.entered::text, stages::text,
             concat('Skipped: ' || path.skipped || '. ', s.message)))
     FROM wf_status($1, $2, $5) AS s

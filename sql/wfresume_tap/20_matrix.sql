@@ -267,7 +267,7 @@ BEGIN
     PERFORM set_config('wfresume.tenant', outer_tenant, true);
 
     FOR test IN
-        SELECT concat_ws(' ', $1 || ':', situation, 'at ' || nullif(stage, '')) AS cell,
+        SELECT wfresume_tap.inert(concat_ws(' ', $1 || ':', situation, 'at ' || nullif(stage, ''))) AS cell,
             min(format('%s (%s)', a.action, a.owner)) AS want,
             bool_or(s.action IS NOT NULL OR s.problem IS NOT NULL) AS is_reached,
             coalesce(min(s.obstacle), 'no sample leads there') AS obstacle, min(s.remark) AS remark,

@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 import pytest
 
-from harness import Cluster, Connection, Database
+from harness import Cluster, Connection, Database, run
 
 EVERYTHING: dict[str, Any] = {
     "defaults": {"timeout": "2 days"},
@@ -116,6 +116,32 @@ def test_failing_assertions_say_why(suite: Connection) -> None:
         assert output.startswith("not ok") and reason in output, call
     suite.execute("SET LOCAL session_replication_role = replica; UPDATE wfresume.items SET seq = 1")
     assert "small a: its events are not numbered" in tap(suite, "wf_is_sound()")
+
+
+def test_names_match_as_they_do_in_wfresume(suite: Connection) -> None:
+    for call in [
+        "wf_is_at('small', 'a', 'Approve ', ' Waiting')",
+        "wf_resumes_as('small', 'a', 'Present', E'APPROVER\\n')",
+        "wf_took_path('small', 'a', '{APPROVE}')",
+    ]:
+        assert tap(suite, call).startswith("ok"), call
+
+
+def test_no_name_turns_a_failure_into_a_todo(suite: Connection) -> None:
+    name = "a \\# TODO # TODO"
+    routes = {"done": name, "failed": "@rejected"}
+    stages = [{"name": name, "type": "task", "function": "post", "on": routes}]
+    suite.execute("SELECT wf_define('loop', %s)", [json.dumps({"stages": stages})])
+    output = [
+        tap(suite, "wf_is_at('small', %s, 'pay')", name),
+        tap(suite, "wf_resumes_as('small', %s, 'wait')", name),
+        tap(suite, "wf_took_path('small', %s, '{pay}')", name),
+        tap(suite, "wf_test_matrix('loop', %s)", SAMPLE),
+    ]
+    failures = [line for line in "\n".join(output).splitlines() if line.startswith("not ok")]
+    count = "$p = TAP::Parser->new({tap => join '', <>}); $p->run; print scalar $p->failed"
+    parsed = run("perl", "-MTAP::Parser", "-e", count, input="\n".join(failures))
+    assert int(parsed.stdout) == len(failures) > 3
 
 
 def test_travel_adds_up_and_ends_with_the_transaction(suite: Connection) -> None:

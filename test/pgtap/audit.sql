@@ -51,12 +51,14 @@ FROM (VALUES
     ('{}', '{}', '[{"name": "w", "type": "wait", "signal": "s", "timeout": "never"}]', '^w: It can wait forever'),
     ('{"when": "$.input.big == true"}', '{}', '[]', '^e: .* without passing a gate, if "g" is skipped\.$'),
     ('{"on": {"rejected": "e"}}', '{}', '[]', '^e: .* without passing a gate, if "g" is rejected\.$'),
+    ('{"decisions": ["yes", "no"], "on": {"no": "e"}}', '{}', '[]', '^e: .* a gate, if "g" is no\.$'),
     ('{"on": {"expired": "e"}}', '{}', '[]', '^e: .* without passing a gate, if "g" times out\.$'),
     ('{"on_timeout": "Approved"}', '{}', '[]', '^g: Its timeout lets the item through.* e: .* times out\.$'),
     ('{}', '{}', '[{"name": "t", "type": "task", "on": {"failed": "g"}}]', '^e: A route leads back'),
     ('{}', '{"recovery": "retry"}', '[]', '^e: .* must deduplicate'),
     ('{"approvers": null}', '{}', '[]', '^g: It names no approvers'),
     ('{"approvers": ["$.input.boss"]}', '{}', '[]', '^g: Its approvers come from the input'),
+    ('{"escalate": [{"after": "1 hour", "to": ["bob", "$.input.boss"]}]}', '{}', '[]', '^g: Its approvers come from'),
     ('{"allow_self": true}', '{}', '[]', '^g: Whoever starts'),
     ('{"pin": false}', '{}', '[]', '^g: Its approval stands'),
     ('{"when": "lax $.input.big == true"}', '{}', '[]', '^g: Its condition is lax'),
@@ -67,6 +69,22 @@ FROM (VALUES
 ) AS risk (gate, effect, more, finding);
 SELECT is(t.findings('{"on_timeout": "rejected", "on": {"expired": "e"}, "remind": "1 hour"}'), NULL,
     'a route that only an operator can take is no finding');
+
+-- Each of these workflows has one stage of children, after a gate or not.
+CREATE FUNCTION t.parent(workflow text, child text, is_gated boolean DEFAULT false) RETURNS text[]
+LANGUAGE sql AS $$
+    SELECT findings FROM wf_audit(workflow, wf_define(workflow, jsonb_build_object('stages',
+        CASE WHEN is_gated THEN '[{"name": "g", "type": "gate", "timeout": "1 day"}]' ELSE '[]' END::jsonb
+        || jsonb_build_object('name', 'c', 'type', 'children', 'workflow', child, 'each', '$.input.a'))))
+    WHERE situation = 'sleeping'
+$$;
+CALL t.run($$SELECT wf_define('payout', '{"stages": [{"name": "pay", "type": "effect"}]}')$$);
+SELECT is(t.parent(workflow, child), '{An effect of its children can be reached without passing a gate.}',
+    'an ungated effect shows in its ' || workflow)
+FROM (VALUES ('parent', 'payout'), ('grandparent', 'parent')) AS family (workflow, child);
+SELECT is(t.parent('gated', 'payout', true), NULL, 'but not behind a gate of the parent');
+SELECT is(t.parent('trusting', 'order'), NULL, 'nor behind one of the child');
+SELECT is(t.parent('tree', 'tree'), NULL, 'a workflow may be its own child');
 
 CALL t.run($$SELECT wf_define('order', '{"stages": [{"name": "pay", "type": "effect"}]}')$$);
 SELECT is((SELECT findings FROM wf_audit('order') WHERE situation = 'ready'),

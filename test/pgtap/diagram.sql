@@ -41,7 +41,7 @@ SELECT t.draws(wf_diagram('change', ref, format), line, description) FROM (VALUE
     ('b', 'mermaid', 'cancelled(["cancelled"]):::here', 'an ended item is at its ending'),
     ('b', 'mermaid', 's1 ==> cancelled', 'a move that no route has is added'),
     ('a', 'graphviz', 's1 -> s2 [label=" done", penwidth=3, weight=10]', 'Graphviz has the path too'),
-    ('c', ' DOT', 's1 [label="build\ntask\nnow ready", fillcolor="#ffd966"]', 'and the position')
+    ('c', E' DOT\n', 's1 [label="build\ntask\nnow ready", fillcolor="#ffd966"]', 'and the position')
 ) AS expected (ref, format, line, description);
 
 CALL t.run($$SELECT wf_fail(t.lease('change', 'c'), 'broken', retry => false)$$);
