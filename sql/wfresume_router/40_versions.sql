@@ -24,6 +24,7 @@ DECLARE
     held record;
     original record;
     differs boolean;
+    faults text;
 BEGIN
     SELECT * INTO held FROM wfresume_router.versions(shard, caller, login, tenant, workflow, NULL);
     differs := held.version IS NOT NULL;
@@ -48,9 +49,15 @@ BEGIN
             PERFORM wfresume_router.define_as(
                 shard, caller, login, tenant, workflow, original.definition, original.version);
             differs := false;
-        EXCEPTION WHEN division_by_zero THEN
-            differs := true;
-            EXIT;
+        EXCEPTION
+            WHEN division_by_zero THEN
+                differs := true;
+                EXIT;
+            WHEN SQLSTATE 'PT422' THEN
+                GET STACKED DIAGNOSTICS faults = PG_EXCEPTION_DETAIL;
+                RAISE 'shard % refuses version % of the workflow', shard, original.version
+                USING ERRCODE = 'PT422', DETAIL = faults,
+                    HINT = 'Shard 0 has stored it. Create what it needs on every shard, and repeat the call.';
         END;
     END LOOP;
     IF differs THEN

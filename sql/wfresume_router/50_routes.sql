@@ -9,6 +9,7 @@ CREATE TABLE wfresume.routes (
     -- Whether a shard that fails is left out with a warning, provided that another has answered.
     tolerant boolean NOT NULL DEFAULT false,
     enough text NOT NULL DEFAULT 'false',
+    handlers text NOT NULL DEFAULT '',
     variables text NOT NULL DEFAULT '',
     finish text NOT NULL DEFAULT ''
 );
@@ -32,16 +33,25 @@ INSERT INTO wfresume.routes (route, variables, step, finish) VALUES (
 );
 
 -- One shard at a time, for what is still wanted, so that the total never passes max_items. Once a
--- shard has leased something an error would strand it, so these must be tolerant.
-INSERT INTO wfresume.routes (route, buckets, tolerant, enough, variables, step) VALUES (
+-- shard has leased something, an error would strand it: even a cancel only ends the search.
+INSERT INTO wfresume.routes (route, buckets, tolerant, enough, variables, step, handlers) VALUES (
     'claim',
     'CASE WHEN ref IS NULL THEN wfresume_router.shards(shuffled => true)
         ELSE ARRAY[wfresume_router.bucket_of_ref(ref)] END',
-    true, 'answered AND max_items = 0', 'taken int;',
+    true, 'answered AND max_items = 0', 'wanted CONSTANT int := max_items; taken int;',
     'RETURN QUERY SELECT * FROM {call};
     GET DIAGNOSTICS taken = ROW_COUNT;
-    max_items := max_items - taken;'
-), (
+    max_items := max_items - taken;',
+    $$WHEN query_canceled THEN
+        IF max_items = wanted THEN
+            RAISE;
+        END IF;
+        RAISE WARNING 'the claim was cut short at shard %', bucket USING ERRCODE = '57014', DETAIL = SQLERRM,
+            HINT = 'The jobs that it returns were already leased.';
+        EXIT;$$
+);
+
+INSERT INTO wfresume.routes (route, buckets, tolerant, enough, variables, step) VALUES (
     'sweep', 'wfresume_router.shards(shuffled => true)',
     true, 'answered AND max_items <= 0', 'taken int;',
     'taken := {call};

@@ -28,6 +28,26 @@ SELECT
     GROUP BY s.tenant, s.workflow, s.stage, s.situation;$$
 FROM wfresume.routes WHERE route = 'all, distinct';
 
+-- The shard judges its own refs, with the body of bucket_of_ref, so that only the strays travel.
+SELECT wfresume.create_proxy(
+    'strays', 'int[]', 'TABLE (tenant text, workflow text, ref text, run int)',
+    wfresume.reading(format(
+        '(SELECT tenant, workflow, ref, run FROM @extschema@.wf_items '
+        'WHERE ($5)[%s %% cardinality($5) + 1] <> $1)',
+        substring(pg_get_function_sqlbody('wfresume_router.bucket_of_ref'::regproc) FROM '^RETURN (.*)')))
+);
+
+INSERT INTO wfresume.routes (route, step) VALUES (
+    'check',
+    $$RETURN QUERY
+    SELECT c.invariant, c.tenant, c.workflow, c.ref, c.run,
+        CASE WHEN c.ref IS NULL THEN format('on shard %s, %s', bucket, c.problem) ELSE c.problem END
+    FROM {call} AS c;
+    RETURN QUERY
+    SELECT 'shard', s.*, format('it is on shard %s, but its ref leads elsewhere', bucket)
+    FROM wfresume_router.strays({envelope}, wfresume_router.partitions()) AS s;$$
+);
+
 -- The shard is asked first, so that a missing duty or workflow is refused as on one server.
 INSERT INTO wfresume.routes (route, buckets, step)
 SELECT

@@ -14,6 +14,7 @@ INSERT INTO wfresume.exceptions (object, route) VALUES
 ('wf_grants', 'all, distinct'),
 ('wf_watches', 'all, distinct'),
 ('wf_health', 'health'),
+('wf_check', 'check'),
 ('wf_stats', 'stats'),
 ('wf_diagram', 'diagram');
 

@@ -20,7 +20,7 @@ BEGIN
         BEGIN
             {step}
             answered := true;
-        EXCEPTION WHEN OTHERS THEN
+        EXCEPTION {handlers} WHEN OTHERS THEN
             fault.bucket := bucket;
             GET STACKED DIAGNOSTICS fault.code = RETURNED_SQLSTATE, fault.message = MESSAGE_TEXT,
                 fault.detail = PG_EXCEPTION_DETAIL, fault.hint = PG_EXCEPTION_HINT;
@@ -51,6 +51,7 @@ BEGIN
         ['buckets', r.buckets],
         ['step', r.step],
         ['enough', r.enough],
+        ['handlers', r.handlers],
         ['tolerant', r.tolerant::text],
         ['finish', r.finish || CASE WHEN has_answer THEN 'RETURN answer;' ELSE '' END],
         ['pass on', CASE WHEN has_answer THEN 'answer := {call};' ELSE 'RETURN QUERY SELECT * FROM {call};' END],

@@ -1,6 +1,7 @@
 """Shards that stop or fall behind, and the jobs that each runs for itself."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -78,6 +79,26 @@ def test_an_interrupted_call_fails_and_can_be_repeated(
     assert rows(fleet.session, cancel, ref) == [("cancelled",)]
 
 
+def test_a_cancelled_claim_strands_no_lease(fleet: Fleet) -> None:
+    fleet.halve()
+    define(fleet.session, "change", TASK)
+    fleet.start("change", 12)
+    free, blocked = fleet.shards[:2]
+    jobs: list[tuple[str]] = []
+    with ThreadPoolExecutor(1) as pool, blocked.connect(autocommit=False) as holder:
+        holder.execute("LOCK wfresume.items")
+        # Which shard is asked first is chance.
+        while not free.value("SELECT count(*) FROM wf_items WHERE state = 'running'"):
+            claim = pool.submit(
+                rows, fleet.session, "SELECT ref FROM wf_claim('builders', 'w', 99)"
+            )
+            wait_until(lambda: blocked.query(BLOCKED))
+            fleet.session.cancel()
+            with suppress(psycopg.errors.QueryCanceled):
+                jobs = claim.result(60)
+    assert sorted(jobs) == sorted(free.query("SELECT ref FROM wf_items"))
+
+
 def test_a_claim_fails_when_no_shard_answers(fleet: Fleet) -> None:
     for server in fleet.servers:
         server.stop()
@@ -121,6 +142,20 @@ def test_a_version_defined_behind_the_router_is_reported(fleet: Fleet) -> None:
     with pytest.raises(psycopg.Error, match="shard 2 numbers the versions differently"):
         define(fleet.session, "change", GATE)
     assert fleet.on_each("SELECT max(version) FROM wf_workflows") == [3, 3, 2, 3]
+
+
+def test_a_shard_that_lacks_a_stages_function_is_named(fleet: Fleet) -> None:
+    create = "CREATE FUNCTION book(jsonb) RETURNS jsonb LANGUAGE sql RETURN $1"
+    stage = {"name": "book", "type": "task", "function": "book"}
+    for shard in fleet.shards[:3]:
+        shard.query(create)
+    with pytest.raises(psycopg.Error, match="shard 3 refuses version 1") as caught:
+        define(fleet.session, "change", stage)
+    assert str(caught.value.diag.message_detail).startswith("$.stages[0].function")
+    fleet.shards[3].query(create)
+    assert define(fleet.session, "change", stage) == 1
+    for shard in fleet.shards:
+        shard.query("DROP FUNCTION book")
 
 
 def test_only_its_definer_copies_a_version_with_sql_stages(fleet: Fleet) -> None:

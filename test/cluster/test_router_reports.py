@@ -53,3 +53,15 @@ def test_health_names_the_shards_that_do_not_answer(fleet: Fleet) -> None:
     assert (status, items) == ("warning", 9) and detail.startswith("Shard ")
     fleet.servers[1].stop()
     assert rows(fleet.session, health, "shards") == [("critical", 2, "No answer from shard 1, 3.")]
+
+
+def test_check_names_the_shard_and_finds_items_on_the_wrong_one(fleet: Fleet) -> None:
+    define(fleet.session, "change", TASK)
+    fleet.start("change", 20)
+    assert rows(fleet.session, "SELECT * FROM wf_check()") == []
+    ref = fleet.ref_on(1, "stray")
+    fleet.shards[2].query("SELECT wf_start('change', %s)", [ref])
+    fleet.shards[3].query("ALTER TABLE wfresume.history DISABLE TRIGGER wf_refuse_write")
+    stray, guard = rows(fleet.session, "SELECT invariant, ref, problem FROM wf_check()")
+    assert stray == ("shard", ref, "it is on shard 2, but its ref leads elsewhere")
+    assert guard[2].startswith("on shard 3, the trigger")
