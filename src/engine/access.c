@@ -6,6 +6,7 @@
 #include "common/hashfn.h"
 #include "utils/acl.h"
 #include "utils/catcache.h"
+#include "utils/guc.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/syscache.h"
@@ -188,15 +189,38 @@ TenantOf(Scope scope)
 	return scope.caller->only_tenant != NULL ? scope.caller->only_tenant : "";
 }
 
-/* An approver who sets a role that they are a member of is still the same person. A pool's login is
- * not. */
+static bool
+IsPerson(const Caller *role, const char *tenant)
+{
+	return (role->anywhere & DUTY_APPROVER) &&
+		   (DutiesIn((Scope){role, tenant}, tenant) & DUTY_ADMIN) == 0;
+}
+
+/*
+ * An approver who sets a role that they are a member of is still the same person. A pool's login is
+ * not. A router says who logged in there; anyone can say that, so it is believed only of a login
+ * that could become that person anyway.
+ */
 const Caller *
 SelfIn(const Caller *caller, const char *tenant)
 {
-	const Caller *login =
-		caller->role != GetSessionUserId() ? CallerOf(GetSessionUserId()) : caller;
-	bool is_person = (login->anywhere & DUTY_APPROVER) &&
-					 (DutiesIn((Scope){login, tenant}, tenant) & DUTY_ADMIN) == 0;
+	const Caller *login = CallerOf(GetSessionUserId());
+	const Caller *self = IsPerson(login, tenant) ? login : caller;
+	const char *routed = GetConfigOption("wfresume_router.login", true, false);
 
-	return is_person ? login : caller;
+	if (routed == NULL || *routed == '\0' || !IsPerson(caller, tenant))
+		return self;
+
+	Oid origin = get_role_oid(routed, true);
+	const Caller *meant =
+		OidIsValid(origin) && IsPerson(CallerOf(origin), tenant) ? CallerOf(origin) : caller;
+
+	if (meant->role != self->role &&
+		(IsPerson(login, tenant) || !is_member_of_role(login->role, meant->role)))
+		Refuse(PT403_FORBIDDEN, "an approver acts only as itself",
+			   "On the router, RESET ROLE. A login that several approvers share through their user "
+			   "mappings must be NOINHERIT.",
+			   "The router's caller is \"%s\", but it reached this shard as \"%s\".", meant->name,
+			   login->name);
+	return meant;
 }
