@@ -70,33 +70,36 @@ Hash(const Message *message, uint8 digest[PG_SHA256_DIGEST_LENGTH])
 	pg_cryptohash_free(hash);
 }
 
-/* Writes 2 * SEAL_BYTES hex digits. The token that a session was last given is the one it shows
- * next. */
-static void
-WriteSeal(char kind, const Claims *claims, const pg_uuid_t *secret, char *text)
+typedef struct Memo
 {
-	static Message last;
-	static uint8 digest[PG_SHA256_DIGEST_LENGTH];
-	Message message = {*secret, kind, *claims};
+	Message message;
+	uint8 digest[PG_SHA256_DIGEST_LENGTH];
+} Memo;
 
-	if (memcmp(&message, &last, sizeof(Message)) != 0)
+/* Writes 2 * SEAL_BYTES hex digits. What a session was last given is what it asks about next. */
+static void
+WriteSeal(Memo *last, Message message, char *text)
+{
+	if (memcmp(&message, &last->message, sizeof(Message)) != 0)
 	{
-		last = (Message){0};
-		Hash(&message, digest);
-		last = message;
+		Memo memo = {message};
+
+		Hash(&message, memo.digest);
+		*last = memo;
 	}
-	hex_encode((const char *) digest, SEAL_BYTES, text);
+	hex_encode((const char *) last->digest, SEAL_BYTES, text);
 }
 
 char *
 WriteToken(const Token *token, const pg_uuid_t *secret)
 {
+	static Memo last;
 	Claims claims = {pg_hton16(token->bucket), pg_hton64(token->item), pg_hton64(token->ticket)};
 	char *text = palloc0(TOKEN_LENGTH + 1);
 
 	text[0] = (char) token->kind;
 	hex_encode((const char *) &claims, sizeof(claims), text + 1);
-	WriteSeal(text[0], &claims, secret, text + 1 + 2 * sizeof(claims));
+	WriteSeal(&last, (Message){*secret, text[0], claims}, text + 1 + 2 * sizeof(claims));
 	return text;
 }
 
@@ -129,8 +132,9 @@ IsGenuine(const Token *token, const pg_uuid_t *secret)
 char *
 DeriveEffectKey(int32 number, const pg_uuid_t *secret)
 {
+	static Memo last;
 	char *key = palloc0(2 * SEAL_BYTES + 1);
 
-	WriteSeal('k', &(Claims){.ticket = pg_hton64(number)}, secret, key);
+	WriteSeal(&last, (Message){*secret, 'k', {.ticket = pg_hton64(number)}}, key);
 	return key;
 }
