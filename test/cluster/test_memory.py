@@ -92,7 +92,7 @@ def in_one_statement(conn: Connection, calls: str, warm: int, last: int) -> list
 def in_many_transactions(conn: Connection, calls: str, warm: int, last: int) -> list[Any]:
     samples = []
     for n in range(1, last + 1):
-        conn.execute(f"SELECT {calls} FROM (SELECT %s::text) AS r (ref)", [n], prepare=True)
+        conn.execute(f"SELECT {calls} FROM (SELECT %s::text) AS r (ref)", [str(n)], prepare=True)
         if n in (1, warm, last):
             samples.append(conn.execute("SELECT memory()").fetchall()[0][0])
     return samples[1:]

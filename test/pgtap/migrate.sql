@@ -234,6 +234,15 @@ SELECT results_eq(
 SELECT t.refuses($$SELECT wf_migrate('pin', 'x', 1, 'n', tenant => '')$$, 'PT404', 'so does wf_migrate');
 RESET ROLE;
 
+CALL t.run($$SELECT wf_define('rerouted', '{"stages": [
+    {"name": "a", "type": "task"}, {"name": "b", "type": "task"},
+    {"name": "pay", "type": "effect", "on": {"failed": "b"}}]}');
+    SELECT wf_import('rerouted', 'r', 'b', '{}', 'adopted');
+    SELECT wf_define('rerouted', '{"stages": [
+    {"name": "a", "type": "task", "on": {"failed": "pay"}}, {"name": "b", "type": "task"},
+    {"name": "pay", "type": "effect", "on": {"failed": "b"}}]}')$$);
+SELECT lives_ok($$SELECT wf_migrate('rerouted', 'r', 2, 'note')$$, 'a new route for a failure moves no effect');
+
 SET LOCAL transaction_read_only = on;
 SELECT is(count(*)::int, 3, 'the preview works read-only') FROM wf_migration_preview('pin', 2, 1);
 
