@@ -41,7 +41,7 @@ extern List *AllWatches(void);
 extern const Watch *FindWatch(const char *workflow);
 extern const Watch *WatchToConfirm(const WorkItem *item);
 extern const Trigger *RequireMarker(Relation relation, const char *workflow);
-extern void RefuseLostColumns(const char *workflow, const char *relation) __attribute__((noreturn));
+extern void RefuseLostColumns(const char *workflow, const char *table) __attribute__((noreturn));
 
 /* watched_row.c */
 extern Address AddressOfRow(const Watch *watch, const Trigger *marker, TupleTableSlot *row);

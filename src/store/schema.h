@@ -49,9 +49,9 @@ typedef struct TableSpec
 /* What the catalogs say of a table; good for as long as it is locked. */
 typedef struct Layout
 {
-	Oid relid;
 	uint64 generation;
 	uint64 resolved_at;
+	Oid relid;
 	bool is_as_installed; /* nobody has added a column, constraint, index or row trigger */
 	int16 places[MAX_COLUMNS];
 	Oid indexes[INDEX_COUNT];
