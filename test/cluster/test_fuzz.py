@@ -174,6 +174,7 @@ def test_only_the_very_token_works(conn: Connection, kind: str, call: str) -> No
     forged += [token[:n] for n in range(len(token))]
     forged += [token[:n] + digit + token[n + 1 :] for n in range(len(token)) for digit in "07f"]
     forged += [mutate_text(random, token) for _ in range(BATCH * BATCHES // 2)]
-    results = verdicts(conn, call, [token] + [text for text in forged if text != token])
-    assert results.pop(0)[0] == "ok"
+    # Spaces around a pasted token do not make it another.
+    assert verdicts(conn, call, [token, f" {token} "]) == [("ok", token), ("ok", f" {token} ")]
+    results = verdicts(conn, call, [text for text in forged if text.strip() != token])
     assert [result for result in results if result[0] not in ("PT404", "PT413", "PT422")] == []
