@@ -1,11 +1,15 @@
 /* jsonpath, made unable to mistake a missing or null field for an answer. */
 #include "util/path.h"
 
+#include <math.h>
+
 #include "utils/datum.h"
 
 #include "util/errors.h"
 #include "util/json.h"
 #include "util/scratch.h"
+
+#define MAX_EXPONENTS 10000
 
 typedef struct Evaluation
 {
@@ -29,22 +33,42 @@ LooksLikePath(const char *text)
 		   ((StartsWithWord(text, "lax") || StartsWithWord(text, "strict")) && strchr(text, '$'));
 }
 
+/* The first place from here on that is not inside double quotes. */
+static const char *
+SkipQuoted(const char *c)
+{
+	while (*c == '"')
+	{
+		for (c++; *c != '\0' && *c != '"'; c++)
+			c += *c == '\\' && c[1] != '\0';
+		c += *c == '"';
+	}
+	return c;
+}
+
+/* PostgreSQL prints 1e100000 with all its digits, so a short path could fill the memory. */
+static void
+RefuseHugeNumbers(const char *text)
+{
+	double digits = 0;
+
+	for (const char *c = SkipQuoted(text); *c != '\0'; c = SkipQuoted(c + 1))
+		if ((isdigit((unsigned char) *c) || *c == '.') && pg_ascii_tolower(c[1]) == 'e' &&
+			(*c != '.' || (c > text && isdigit((unsigned char) c[-1]))))
+			digits += fabs((double) strtol(c + 2, NULL, 10));
+	if (digits > MAX_EXPONENTS)
+		ereport(ERROR, errcode(PT422_INVALID),
+				errmsg("its exponents add up to more than %d", MAX_EXPONENTS));
+}
+
 /* Reads the path as PostgreSQL prints it, where every key and variable is in double quotes. */
 static void
 NoteFeatures(Path *path)
 {
 	const char *text = DatumGetCString(DirectFunctionCall1(jsonpath_out, path->compiled));
-	bool quoted = false;
-
-	for (const char *c = text; *c != '\0'; c++)
+	for (const char *c = SkipQuoted(text); *c != '\0'; c = SkipQuoted(c + 1))
 	{
-		if (quoted && *c == '\\')
-			c++;
-		else if (*c == '"')
-			quoted = !quoted;
-		else if (quoted)
-			continue;
-		else if (strncmp(c, "$\"", 2) == 0)
+		if (strncmp(c, "$\"", 2) == 0)
 			ereport(ERROR, errcode(PT422_INVALID), errmsg("there are no variables"));
 		else if (*c == '?' || strncmp(c, ".**", 3) == 0)
 			path->swallows_errors = true;
@@ -63,6 +87,7 @@ Compile(void *argument)
 	Path *path = argument;
 	bool names_mode = path->is_lax || StartsWithWord(path->text, "strict");
 
+	RefuseHugeNumbers(path->text);
 	path->compiled = DirectFunctionCall1(
 		jsonpath_in, CStringGetDatum(names_mode ? path->text : psprintf("strict %s", path->text)));
 	NoteFeatures(path);

@@ -72,6 +72,7 @@ DEFINITIONS: dict[str, tuple[Optional[str], Callable[[], Json]]] = {
     "routes to nowhere": ("PT422", lambda: stages(1000, type="task", on={"x": "y" * 400})),
     "nested brackets": ("PT422", lambda: task(when="(" * 400_000 + "1" + ")" * 400_000)),
     "a long path": ("PT422", lambda: task(when="$" + ".a" * 400_000)),
+    "huge numbers": ("PT422", lambda: task(when="$[" + ",".join(["1e131000"] * 50_000) + "]")),
     "a long sum": ("PT422", lambda: task(when="1" + "+$" * 400_000)),
     "a complex pattern": (
         "PT422",
