@@ -32,10 +32,10 @@ TAKES_TENANT = r"""
     SELECT proname FROM pg_proc WHERE proname LIKE 'wf\_%' AND proname !~ 'grant|revoke'
         AND 'tenant' = ANY (proargnames[:pronargs])
 """
-STORED = """
-    SELECT query_to_xml(format('TABLE %s', oid::regclass), false, false, '')::text FROM pg_class
-    WHERE relname IN ('items', 'runs', 'history', 'notices', 'signals') ORDER BY oid
-"""
+STORED = " UNION ALL ".join(
+    f"SELECT array_agg(stored::text) FROM wfresume.{table} AS stored"
+    for table in ("items", "runs", "history", "notices", "signals")
+)
 
 
 @pytest.fixture(scope="module")
