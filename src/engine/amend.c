@@ -61,7 +61,7 @@ ReplaceInput(WorkItem *item, const Jsonb *changes)
 	if (item->context_bytes > MAX_CONTEXT_BYTES && VARSIZE(input) > VARSIZE(old))
 		RefuseLargeContext();
 	RunOf(item)->amended_input = JsonbPGetDatum(input);
-	UpdateRow(TABLE_RUNS, RunOf(item));
+	UpdateRun(RunOf(item));
 }
 
 bool

@@ -68,6 +68,27 @@ FindRunsForWrite(Address address)
 	}
 }
 
+static LOCKTAG
+LockRef(const char *ref)
+{
+	LOCKTAG lock;
+
+	SET_LOCKTAG_OBJECT(lock, MyDatabaseId, RelationGetRelid(UseTable(TABLE_RUNS)->relation),
+					   hash_bytes((const unsigned char *) ref, (int) strlen(ref)), 0);
+	LockAcquire(&lock, ExclusiveLock, false, false);
+	return lock;
+}
+
+/* ReserveRun's scan could miss both versions of a row that is replaced in its course. */
+void
+UpdateRun(RunRow *run)
+{
+	LOCKTAG lock = LockRef(run->ref);
+
+	UpdateRow(TABLE_RUNS, run);
+	LockRelease(&lock, ExclusiveLock, false);
+}
+
 /*
  * Inserts the run after the last, or returns NULL after catching up with whoever else did. The
  * address is locked only between the check and the insert, so one statement can start any number of
@@ -77,13 +98,7 @@ RunRow *
 ReserveRun(Address address, const RunRow *last, Jsonb *input, Jsonb *amended_input, TimestampTz at)
 {
 	RunRow *row = palloc(sizeof(RunRow));
-	LOCKTAG lock;
-
-	SET_LOCKTAG_OBJECT(lock, MyDatabaseId, RelationGetRelid(UseTable(TABLE_RUNS)->relation),
-					   hash_bytes((const unsigned char *) address.ref, (int) strlen(address.ref)),
-					   0);
-	LockAcquire(&lock, ExclusiveLock, false, false);
-
+	LOCKTAG lock = LockRef(address.ref);
 	RowScan *scan = ScanAddress(address, SCAN_UNCOMMITTED);
 	bool is_taken = NextRow(scan, row) && (last == NULL || row->item != last->item);
 	bool behind = is_taken && (!IsInSnapshot(scan) || last != NULL);
@@ -126,8 +141,7 @@ RunOf(WorkItem *item)
 
 	itemptr_decode(&place, item->run_place);
 
-	bool is_there =
-		ItemPointerIsValid(&place) && FetchRowAt(TABLE_RUNS, place, run) && run->item == item->id;
+	bool is_there = FetchRowAt(TABLE_RUNS, place, run) && run->item == item->id;
 
 	if (!is_there && !FirstRow(ScanOfItem(TABLE_RUNS, PRIMARY_KEY, item->id), run))
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),

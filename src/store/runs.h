@@ -16,6 +16,7 @@ extern RunRow *FindRun(Address address);
 extern List *FindRunsForWrite(Address address);
 extern RunRow *ReserveRun(Address address, const RunRow *last, Jsonb *input, Jsonb *amended_input,
 						  TimestampTz at);
+extern void UpdateRun(RunRow *run);
 extern void NoteRunPlace(WorkItem *item);
 extern RunRow *RunOf(WorkItem *item);
 extern Jsonb *InputOf(WorkItem *item);

@@ -176,6 +176,9 @@ Prune(Relation relation, BlockNumber block)
 bool
 FetchRowAt(TableId table, ItemPointerData tid, void *row)
 {
+	if (!ItemPointerIsValid(&tid))
+		return false;
+
 	Relation relation = UseTable(table)->relation;
 	TupleTableSlot *slot = FoundSlot(table);
 	BlockNumber block = ItemPointerGetBlockNumber(&tid);

@@ -103,6 +103,22 @@ FindRelation(const char *name)
 	return relid;
 }
 
+/* REINDEX CONCURRENTLY can give the name to another index at any moment. */
+static Oid
+FindIndex(Relation relation, const char *name)
+{
+	for (Oid index = FindRelation(name), tried = InvalidOid; index != tried;
+		 index = FindRelation(name))
+	{
+		if (list_member_oid(RelationGetIndexList(relation), index) && get_index_isvalid(index))
+			return index;
+		tried = index;
+		AcceptInvalidationMessages();
+	}
+	RefuseSchema("wfresume.%s is not a valid index of %s.", name,
+				 RelationGetRelationName(relation));
+}
+
 static void
 FindColumns(const TableSpec *spec, Layout *layout)
 {
@@ -180,12 +196,7 @@ ResolveTable(TableId table, LOCKMODE mode)
 			spec->name);
 	FindColumns(spec, layout);
 	for (int i = 0; i < IndexCount(table); i++)
-	{
-		layout->indexes[i] = FindRelation(spec->indexes[i]);
-		if (!list_member_oid(RelationGetIndexList(relation), layout->indexes[i]) ||
-			!get_index_isvalid(layout->indexes[i]))
-			RefuseSchema("wfresume.%s is not a valid index of %s.", spec->indexes[i], spec->name);
-	}
+		layout->indexes[i] = FindIndex(relation, spec->indexes[i]);
 	layout->is_as_installed = IsAsInstalled(table, relation);
 	memset(layout->operators, 0, sizeof(layout->operators));
 	if (table == TABLE_RUNS)

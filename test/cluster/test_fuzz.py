@@ -171,6 +171,7 @@ def test_only_the_very_token_works(conn: Connection, kind: str, call: str) -> No
     token, random = tokens[kind], Random(call)
     other_kind = tokens["task" if kind == "gate" else "gate"]
     forged = [other_kind, token[0] + other_kind[1:], other_kind[0] + token[1:], token * 2]
+    forged += [token[0] + "0" * (len(token) - 1)]
     forged += [token[:n] for n in range(len(token))]
     forged += [token[:n] + digit + token[n + 1 :] for n in range(len(token)) for digit in "07f"]
     forged += [mutate_text(random, token) for _ in range(BATCH * BATCHES // 2)]
