@@ -61,10 +61,14 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 	Relation index = UseIndex(table, id);
 	Datum keys[INDEX_MAX_KEYS];
 	bool key_nulls[INDEX_MAX_KEYS];
+	bool replaces_item = table == TABLE_ITEMS && command == CMD_UPDATE;
 	/* An item keeps its id, so there is no duplicate to look for. */
-	bool is_same_key = table == TABLE_ITEMS && id == PRIMARY_KEY && command == CMD_UPDATE;
-	/* In a bulk job the index would find only old versions that the job itself still holds up. */
-	bool may_prune = is_same_key && GetCurrentCommandId(false) < BULK_JOB_WRITES;
+	bool is_checked = index->rd_index->indisunique && !replaces_item;
+	/*
+	 * Before it splits a page, the index may look for dead versions there. In a bulk job it would
+	 * find only those that the job itself still holds up.
+	 */
+	bool may_prune = replaces_item && GetCurrentCommandId(false) < BULK_JOB_WRITES;
 
 	for (int i = 0; i < index->rd_index->indnatts; i++)
 	{
@@ -72,8 +76,7 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 		key_nulls[i] = nulls[index->rd_index->indkey.values[i] - 1];
 	}
 	index_insert(index, keys, key_nulls, &tuple->t_self, UseTable(table)->relation,
-				 index->rd_index->indisunique && !is_same_key ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
-				 may_prune, NULL);
+				 is_checked ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, may_prune, NULL);
 }
 
 static void
