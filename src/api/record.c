@@ -147,9 +147,9 @@ ENTRY_POINT(wf_unpause)
 	if (!IsPaused(item))
 		RefuseState(item, "unpause");
 
-	const WorkItem *parent = item->parent != 0 ? ReadItem(item->parent) : NULL;
+	const WorkItem *parent = PausedParentOf(item);
 
-	if (parent != NULL && IsPaused(parent))
+	if (parent != NULL)
 		Refuse(PT409_CONFLICT, "the item's parent is paused",
 			   "Call wf_unpause on the parent first.", "Its parent is item \"%s\" of \"%s\".",
 			   parent->ref, parent->workflow);

@@ -188,9 +188,9 @@ ClaimCall(const WorkItem *item, const char *after)
 static const WorkItem *
 OutermostPaused(const WorkItem *item)
 {
-	const WorkItem *parent = item->parent != 0 ? ReadItem(item->parent) : NULL;
+	const WorkItem *parent = PausedParentOf(item);
 
-	return parent != NULL && IsPaused(parent) ? OutermostPaused(parent) : item;
+	return parent != NULL ? OutermostPaused(parent) : item;
 }
 
 /* Where a person must choose, the placeholder is a value that the call refuses. */

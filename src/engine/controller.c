@@ -220,7 +220,9 @@ bool
 ConfirmRecord(WorkItem *item)
 {
 	const Watch *to_confirm = WatchToConfirm(item);
-	Rereading reading = {StageOf(item)->function != NULL ? FindWatch(item->workflow) : to_confirm,
+	Rereading reading = {to_confirm == NULL && StageOf(item)->function != NULL
+							 ? FindWatch(item->workflow)
+							 : to_confirm,
 						 AddressOf(item)};
 
 	if (reading.watch == NULL)

@@ -1,4 +1,4 @@
-/* Reaching down from a parent to its live children. */
+/* Reaching from a parent to its live children, and back. */
 #include "engine/family.h"
 
 #include "engine/record.h"
@@ -67,6 +67,15 @@ void
 RefuseIfEffectOpen(WorkItem *item, Cause cause)
 {
 	RefuseOpenEffect(item, &cause);
+}
+
+/* NULL unless it has a parent, and that is paused. */
+const WorkItem *
+PausedParentOf(const WorkItem *item)
+{
+	const WorkItem *parent = item->parent != 0 ? ReadItem(item->parent) : NULL;
+
+	return parent != NULL && IsPaused(parent) ? parent : NULL;
 }
 
 List *

@@ -226,10 +226,12 @@ RespellResults(WorkItem *item)
 	for (const Member *old = members; old < members + JB_ROOT_COUNT(results); old++)
 	{
 		const Stage *stage = FindStage(item->definition, old->key);
-		JsonbValue *covoters = FieldOf(JsonValue(Fetched(item->covoters)), old->key);
 
 		if (stage == NULL || strcmp(stage->name, old->key) == 0)
 			continue;
+
+		JsonbValue *covoters = FieldOf(JsonValue(Fetched(item->covoters)), old->key);
+
 		SetResult(item, old->key, NULL);
 		SetResult(item, stage->name, JsonOf(old->value));
 		if (covoters != NULL)

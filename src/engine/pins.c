@@ -111,12 +111,18 @@ DecisionAt(WorkItem *item, const Stage *gate)
 static Target
 GateToPassAgain(const WorkItem *item, int from, Target otherwise)
 {
-	for (int no = item->definition->stage_count - 1; no >= 0; no--)
-		if (IsPinnedGate(&item->definition->stages[no]) &&
-			(!IsStage(otherwise) || LeadsToGate(item, from, no) ||
-			 !LeadsToGate(item, from, otherwise)))
-			otherwise = no;
-	return otherwise;
+	int first = NO_STAGE;
+
+	for (int no = 0; no < item->definition->stage_count; no++)
+	{
+		if (!IsPinnedGate(&item->definition->stages[no]))
+			continue;
+		if (LeadsToGate(item, from, no))
+			return no;
+		if (first == NO_STAGE)
+			first = no;
+	}
+	return first != NO_STAGE ? first : otherwise;
 }
 
 /*

@@ -19,10 +19,9 @@
 	" UNION ALL SELECT concat_ws(' ', 'prepared', name, statement)"                                                     \
 	" FROM pg_prepared_statement() WHERE from_sql"                                                                      \
 	" UNION ALL SELECT objid::text FROM pg_depend"                                                                      \
-	" WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema()"                                   \
-	" UNION ALL SELECT 'session')"
+	" WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema())"
 
-/* A text for each cursor, prepared statement and temporary object. Never empty. */
+/* A text for each cursor, prepared statement and temporary object. */
 List *
 SessionObjects(void)
 {

@@ -31,7 +31,8 @@ typedef struct Run
 	const char *outcome;
 	const char *detail;
 	bool must_wait;
-	List *objects; /* of the session before the run, if the caller has rights the definer lacks */
+	bool checks_session; /* because the caller has rights that the definer lacks */
+	List *objects;		 /* of the session before the run */
 } Run;
 
 static volatile sig_atomic_t LeaseRanOut;
@@ -183,7 +184,10 @@ CallAsDefiner(void *argument)
 				errdetail("Call wf_define again and migrate the item."));
 
 	if (!has_privs_of_role(definition->definer, GetUserId()))
+	{
 		run->objects = SessionObjects();
+		run->checks_session = true;
+	}
 
 	List *callers_triggers = NoteCallersTriggers();
 	Impersonation saved = BecomeRole(definition->definer, definition->search_path, 0);
@@ -198,7 +202,7 @@ CallAsDefiner(void *argument)
 	RestoreRole(saved);
 	if (run->must_wait)
 		ereport(ERROR, errmsg("the stage shares a table with deferred triggers of its caller"));
-	if (run->objects != NULL && HasSessionChanged(run->objects))
+	if (run->checks_session && HasSessionChanged(run->objects))
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg(
@@ -225,7 +229,7 @@ TryRun(Run *run)
 
 	SetLimit(outer_limit);
 	/* Prepared statements are the one thing that a rollback leaves. */
-	if (error != NULL && run->objects != NULL && HasSessionChanged(run->objects))
+	if (error != NULL && run->checks_session && HasSessionChanged(run->objects))
 		DropAllPreparedStatements();
 	run->timed_out = error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
 					 GetCurrentTimestamp() >= run->limit;

@@ -51,7 +51,7 @@ FillSlot(TableId table, const Row *row, TupleTableSlot *slot)
 
 	ExecClearTuple(slot);
 	/* Columns that a DBA has added keep their values. */
-	if (row->tuple != NULL)
+	if (row->tuple != NULL && columns->natts > Tables[table].column_count)
 		heap_deform_tuple(row->tuple, columns, slot->tts_values, slot->tts_isnull);
 	else
 		memset(slot->tts_isnull, true, columns->natts);

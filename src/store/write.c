@@ -56,12 +56,11 @@ LockRow(TableId table, void *row, LockTupleMode mode, bool wait)
 
 static void
 AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, const bool *nulls,
-			  CmdType command)
+			  bool replaces_item)
 {
 	Relation index = UseIndex(table, id);
 	Datum keys[INDEX_MAX_KEYS];
 	bool key_nulls[INDEX_MAX_KEYS];
-	bool replaces_item = table == TABLE_ITEMS && command == CMD_UPDATE;
 	/* An item keeps its id, so there is no duplicate to look for. */
 	bool is_checked = index->rd_index->indisunique && !replaces_item;
 	/*
@@ -85,19 +84,20 @@ StoreTuple(TableId table, Row *row, CmdType command)
 	Relation relation = UseTable(table)->relation;
 	Datum values[MAX_COLUMNS];
 	bool nulls[MAX_COLUMNS];
+	bool replaces_item = table == TABLE_ITEMS && command == CMD_UPDATE;
 
 	EncodeRow(table, row, values, nulls);
 
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
 
-	if (table == TABLE_ITEMS && command == CMD_UPDATE)
+	if (replaces_item)
 		CheckTransition((WorkItem *) row, row->values, values);
 	if (command == CMD_INSERT)
 		simple_heap_insert(relation, tuple);
 	else
 		UpdateHeapTuple(relation, &row->tid, tuple);
 	for (int id = 0; id < IndexCount(table) && !HeapTupleIsHeapOnly(tuple); id++)
-		AddIndexEntry(table, id, tuple, values, nulls, command);
+		AddIndexEntry(table, id, tuple, values, nulls, replaces_item);
 	row->tid = tuple->t_self;
 	heap_freetuple(tuple);
 }
