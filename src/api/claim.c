@@ -60,7 +60,7 @@ Reclaim(const Claim *claim, WorkItem *item)
 static bool
 TryLease(const Claim *claim, WorkItem *found)
 {
-	WorkItem *item = IsOnQueue(claim, found) ? LockItem(found, LOCK_SKIP) : NULL;
+	WorkItem *item = IsOnQueue(claim, found) ? LockItem(found, LOCK_SKIP | LOCK_LATE) : NULL;
 	bool is_leased = false;
 
 	if (item == NULL)
@@ -75,12 +75,17 @@ TryLease(const Claim *claim, WorkItem *found)
 	if (is_leased)
 	{
 		GrantLease(item, claim->worker, claim->lease);
-		EmitJob(claim->call, item);
+		/* Before the save, which notes where the input was found. */
+		RunOf(item);
 	}
 	else if (item->is_changed)
 		Advance(item);
 	SaveMoved(item);
-	return is_leased;
+	/* A lost item is one that another claim has locked. */
+	if (!is_leased || IsLost(item))
+		return false;
+	EmitJob(claim->call, item);
+	return true;
 }
 
 static void

@@ -110,7 +110,7 @@ OpenStage(WorkItem *item, const Stage *stage, const Arrival *arrival, Situation 
 			return OpenWait(item);
 		case STAGE_CHILDREN:
 			*state = SLEEPING;
-			return StartChildren(item);
+			return Secure(item) ? StartChildren(item) : NULL;
 		case STAGE_HANDOFF:
 			*state = HANDED_OFF;
 			return NULL;
@@ -227,6 +227,8 @@ ConfirmRecord(WorkItem *item)
 
 	if (reading.watch == NULL)
 		return true;
+	if (!Secure(item))
+		return false;
 
 	ErrorData *error = Attempt(Reread, &reading);
 
@@ -244,7 +246,7 @@ ConfirmRecord(WorkItem *item)
 static bool
 TakeStep(WorkItem *item)
 {
-	if (IsPaused(item))
+	if (IsPaused(item) || IsLost(item))
 		return false;
 	if (IsOverdue(item))
 		RecordDeadline(item);
@@ -256,7 +258,7 @@ TakeStep(WorkItem *item)
 		return false;
 	else
 	{
-		if (ConfirmRecord(item))
+		if (Secure(item) && ConfirmRecord(item))
 			RunSqlStage(item);
 		return StateOf(item) == DECIDED;
 	}

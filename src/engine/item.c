@@ -113,6 +113,14 @@ LockAncestors(const WorkItem *item, int options)
 	return result != ROW_BUSY;
 }
 
+/* Rows elsewhere that belong to an item are read and changed only under its lock. */
+static bool
+StandsAlone(const WorkItem *item)
+{
+	return item->parent == 0 &&
+		   (item->flags & (RESULTS_SPILLED | WAS_SIGNALLED | HAS_CHILDREN)) == 0;
+}
+
 /* The latest version, held until SaveItem. NULL if it is gone or, with LOCK_SKIP, in use. */
 WorkItem *
 LockItem(WorkItem *item, int options)
@@ -123,8 +131,12 @@ LockItem(WorkItem *item, int options)
 	if (item == NULL || ((options & LOCK_SKIP) && HeldItem(item->id, &by_this_call) != NULL) ||
 		!LockAncestors(item, options))
 		return NULL;
-	item = LockLatest(item, options & LOCK_FAMILY ? LockTupleExclusive : LockTupleNoKeyExclusive,
-					  options, &result);
+	if ((options & LOCK_LATE) && StandsAlone(item) && MayLockLate(item))
+		item->grip = GRIP_LOOSE;
+	else
+		item =
+			LockLatest(item, options & LOCK_FAMILY ? LockTupleExclusive : LockTupleNoKeyExclusive,
+					   options, &result);
 	if (item == NULL)
 		return NULL;
 	Examine(item);
@@ -166,12 +178,15 @@ SaveItem(WorkItem *item)
 	{
 		NoteRunPlace(item);
 		PlanAgenda(item);
-		SyncSeats(item);
-		WriteClosedPages(item);
 		if (item->stored_state == NOT_STARTED)
 			InsertRow(TABLE_ITEMS, item);
 		else
 			UpdateRow(TABLE_ITEMS, item);
+	}
+	if (item->is_changed && !IsLost(item))
+	{
+		SyncSeats(item);
+		WriteClosedPages(item);
 		*PlaceOf(item->id) = (Place){item->id, item->row.tid};
 		AnnounceWork(item);
 	}

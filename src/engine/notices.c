@@ -8,8 +8,10 @@
 #define CHANNEL "wfresume"
 
 static void
-Write(const WorkItem *item, const char *kind, List *recipients, const char *token)
+Write(WorkItem *item, const char *kind, List *recipients, const char *token)
 {
+	if (!Secure(item))
+		return;
 	InsertRow(TABLE_NOTICES, &(NoticeRow){.at = item->now,
 										  .item = item->id,
 										  .seq = item->seq,
@@ -25,14 +27,14 @@ Write(const WorkItem *item, const char *kind, List *recipients, const char *toke
 }
 
 void
-WriteNotice(const WorkItem *item, const char *kind, List *recipients)
+WriteNotice(WorkItem *item, const char *kind, List *recipients)
 {
 	Write(item, kind, recipients, NULL);
 }
 
 /* With the token of the open gate. */
 void
-WriteGateNotice(const WorkItem *item, const char *kind, List *recipients)
+WriteGateNotice(WorkItem *item, const char *kind, List *recipients)
 {
 	Write(item, kind, recipients, TokenOf(item));
 }

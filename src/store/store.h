@@ -70,7 +70,7 @@ extern RowScan *ScanOfItem(TableId table, IndexId index, int64 item);
 
 #define EqualText(scan, text) Equal(scan, CStringGetTextDatum(text))
 
-/* write.c */
+/* locks.c */
 typedef enum LockResult
 {
 	ROW_LOCKED,
@@ -80,8 +80,12 @@ typedef enum LockResult
 } LockResult;
 
 extern LockResult LockRow(TableId table, void *row, LockTupleMode mode, bool wait);
+extern bool MayLockLate(const WorkItem *item);
+extern bool Secure(WorkItem *item);
+extern void RefuseConcurrentChange(void) __attribute__((noreturn));
+
+/* write.c */
 extern void InsertRow(TableId table, void *row);
 extern void UpdateRow(TableId table, void *row);
 extern void DeleteRow(TableId table, void *row);
 extern void DeleteRows(TableId table, RowScan *scan);
-extern void RefuseConcurrentChange(void) __attribute__((noreturn));

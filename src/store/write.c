@@ -1,4 +1,4 @@
-/* Locking and writing rows: the only code that changes the tables. */
+/* Writing rows: the only code that changes the tables. */
 #include "store/session.h"
 
 #include "access/genam.h"
@@ -7,52 +7,10 @@
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "tcop/utility.h"
-#include "utils/snapmgr.h"
 
 #include "compat.h"
 
 #define BULK_JOB_WRITES 1000
-
-void
-RefuseConcurrentChange(void)
-{
-	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			errmsg("could not serialize access due to concurrent update"),
-			errhint("Retry the transaction."));
-}
-
-/* Leaves the latest version in the row. */
-LockResult
-LockRow(TableId table, void *row, LockTupleMode mode, bool wait)
-{
-	PreventCommandIfReadOnly("a wfresume write");
-
-	TupleTableSlot *slot = FoundSlot(table);
-	ItemPointerData tid = ((Row *) row)->tid;
-	TM_FailureData failure = {0};
-	uint8 flags = TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS |
-				  (IsolationUsesXactSnapshot() ? 0 : TUPLE_LOCK_FLAG_FIND_LAST_VERSION);
-	TM_Result result = table_tuple_lock(UseTable(table)->relation, &tid, SessionSnapshot(), slot,
-										GetCurrentCommandId(true), mode,
-										wait ? LockWaitBlock : LockWaitSkip, flags, &failure);
-
-	if (result == TM_Ok && failure.traversed)
-	{
-		slot->tts_tid = tid;
-		TakeRow(table, slot, row);
-		RefreshSnapshot();
-	}
-	ExecClearTuple(slot);
-	if (result == TM_Ok)
-		return ROW_LOCKED;
-	if (result == TM_WouldBlock)
-		return ROW_BUSY;
-	if (result == TM_SelfModified || result == TM_Invisible)
-		return ROW_SUPERSEDED;
-	if (IsolationUsesXactSnapshot())
-		RefuseConcurrentChange();
-	return ROW_GONE;
-}
 
 static void
 AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, const bool *nulls,
@@ -78,6 +36,21 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 				 is_checked ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, may_prune, NULL);
 }
 
+/* A loose item is replaced only if it is as it was read, and the update is then its lock. */
+static bool
+ReplaceItem(WorkItem *item, HeapTuple tuple, const Datum *values)
+{
+	Relation relation = UseTable(TABLE_ITEMS)->relation;
+
+	CheckTransition(item, item->row.values, values);
+	if (item->grip == GRIP_LOCKED)
+		UpdateHeapTuple(relation, &item->row.tid, tuple);
+	else if (item->grip == GRIP_LOOSE)
+		item->grip =
+			TryUpdateHeapTuple(relation, &item->row.tid, tuple) == TM_Ok ? GRIP_LOCKED : GRIP_LOST;
+	return item->grip == GRIP_LOCKED;
+}
+
 static void
 StoreTuple(TableId table, Row *row, CmdType command)
 {
@@ -90,12 +63,12 @@ StoreTuple(TableId table, Row *row, CmdType command)
 
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
 
-	if (replaces_item)
-		CheckTransition((WorkItem *) row, row->values, values);
 	if (command == CMD_INSERT)
 		simple_heap_insert(relation, tuple);
-	else
+	else if (!replaces_item)
 		UpdateHeapTuple(relation, &row->tid, tuple);
+	else if (!ReplaceItem((WorkItem *) row, tuple, values))
+		return;
 	for (int id = 0; id < IndexCount(table) && !HeapTupleIsHeapOnly(tuple); id++)
 		AddIndexEntry(table, id, tuple, values, nulls, replaces_item);
 	row->tid = tuple->t_self;
@@ -112,9 +85,11 @@ WriteRow(TableId table, Row *row, CmdType command)
 		elog(ERROR, "a session that only reads tried to write");
 	PreventCommandIfReadOnly("a wfresume write");
 	PreventCommandIfParallelMode("a wfresume write");
+	RequireOthersLocked(row);
 	if (!Layouts[table].is_as_installed)
 	{
-		WriteThroughExecutor(table, row, command);
+		if (table != TABLE_ITEMS || Secure((WorkItem *) row))
+			WriteThroughExecutor(table, row, command);
 		return;
 	}
 	CheckCmdReplicaIdentity(relation, command);

@@ -1,0 +1,81 @@
+/* Row locks. */
+#include "store/session.h"
+
+#include "access/htup_details.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "storage/procarray.h"
+#include "tcop/utility.h"
+
+void
+RefuseConcurrentChange(void)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access due to concurrent update"),
+			errhint("Retry the transaction."));
+}
+
+/* Leaves the latest version in the row. */
+LockResult
+LockRow(TableId table, void *row, LockTupleMode mode, bool wait)
+{
+	PreventCommandIfReadOnly("a wfresume write");
+
+	TupleTableSlot *slot = FoundSlot(table);
+	ItemPointerData tid = ((Row *) row)->tid;
+	TM_FailureData failure = {0};
+	uint8 flags = TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS |
+				  (IsolationUsesXactSnapshot() ? 0 : TUPLE_LOCK_FLAG_FIND_LAST_VERSION);
+	TM_Result result = table_tuple_lock(UseTable(table)->relation, &tid, SessionSnapshot(), slot,
+										GetCurrentCommandId(true), mode,
+										wait ? LockWaitBlock : LockWaitSkip, flags, &failure);
+
+	if (result == TM_Ok && failure.traversed)
+	{
+		slot->tts_tid = tid;
+		TakeRow(table, slot, row);
+		RefreshSnapshot();
+	}
+	ExecClearTuple(slot);
+	if (result == TM_Ok)
+		return ROW_LOCKED;
+	if (result == TM_WouldBlock)
+		return ROW_BUSY;
+	if (result == TM_SelfModified || result == TM_Invisible)
+		return ROW_SUPERSEDED;
+	if (IsolationUsesXactSnapshot())
+		RefuseConcurrentChange();
+	return ROW_GONE;
+}
+
+/* Whether, when the item was read, nobody had replaced it or held its lock; nor have we since. */
+bool
+MayLockLate(const WorkItem *item)
+{
+	HeapTupleHeader header = item->row.tuple->t_data;
+
+	if (!Layouts[TABLE_ITEMS].is_as_installed || item->row.read_in != GetCurrentCommandId(false))
+		return false;
+	return (header->t_infomask & HEAP_XMAX_INVALID) ||
+		   (HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) &&
+			(header->t_infomask & HEAP_XMAX_IS_MULTI) == 0 &&
+			!TransactionIdIsInProgress(HeapTupleHeaderGetRawXmax(header)));
+}
+
+/* For a rule that is about to reach outside the item. If this is false, it must not. */
+bool
+Secure(WorkItem *item)
+{
+	if (item->grip == GRIP_LOOSE)
+	{
+		TupleTableSlot *slot = FoundSlot(TABLE_ITEMS);
+		TM_Result result =
+			table_tuple_lock(UseTable(TABLE_ITEMS)->relation, &item->row.tid, SessionSnapshot(),
+							 slot, GetCurrentCommandId(true), LockTupleNoKeyExclusive, LockWaitSkip,
+							 0, &(TM_FailureData){0});
+
+		ExecClearTuple(slot);
+		item->grip = result == TM_Ok ? GRIP_LOCKED : GRIP_LOST;
+	}
+	return item->grip == GRIP_LOCKED;
+}
