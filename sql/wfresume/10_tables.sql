@@ -49,42 +49,43 @@ CREATE UNIQUE INDEX runs_key ON wfresume.runs (
 COMMENT ON INDEX wfresume.runs_key IS 'Finds an item by its address.';
 COMMENT ON TABLE wfresume.runs IS 'The address and input of each item, which no move rewrites.';
 
--- WAL leaves out the unchanged start and end of an updated row, so what changes is in the middle.
+-- WAL leaves out the unchanged start and end of an updated row, so what changes most is in the middle.
 -- The end has no aligned column, whose padding would differ from one version to the next.
 CREATE TABLE wfresume.items (
-    id bigint PRIMARY KEY,
-    run int NOT NULL,
-    version int NOT NULL,
+    -- The newest page fills with versions of a few items: splitting it is cheaper than packing it.
+    id bigint PRIMARY KEY WITH (deduplicate_items = off),
     secret uuid NOT NULL,
     run_place bigint,
+    run int NOT NULL,
+    version int NOT NULL,
+    parent bigint,
+    child_no int,
+    flags int NOT NULL,
     results jsonb,
+    context_bytes int NOT NULL,
+    stage text NOT NULL,
+    stage_no smallint NOT NULL,
     since timestamptz NOT NULL,
+    lane bigint NOT NULL,
     due timestamptz NOT NULL,
     progress_at timestamptz NOT NULL,
-    context_bytes int NOT NULL,
-    flags int NOT NULL,
-    seq int NOT NULL,
-    state smallint NOT NULL,
-    stage_no smallint NOT NULL,
-    lane bytea NOT NULL,
-    stage text NOT NULL,
-    outcome text,
-    worker text,
-    pin smallint,
-    attempt int,
     deadline timestamptz,
     ticket bigint,
     lease_micros bigint,
-    parent bigint,
-    child_no int,
+    escalate_from timestamptz,
+    remind_at timestamptz,
+    paused_at timestamptz,
+    seq int NOT NULL,
+    attempt int,
     effect_no int,
     pending_signals int,
     open_children int,
     quorum int,
     escalations int,
-    escalate_from timestamptz,
-    remind_at timestamptz,
-    paused_at timestamptz,
+    state smallint NOT NULL,
+    pin smallint,
+    outcome text,
+    worker text,
     journal text,
     reason text,
     checkpoint jsonb,
@@ -171,7 +172,9 @@ CREATE TABLE wfresume.notices (
 COMMENT ON TABLE wfresume.notices IS 'The outbox.';
 
 -- Queue heads fill with dead index entries at the rate of work, whatever the table's size.
+-- The room left on a page is for a row's next version: on another page, WAL would hold all of it.
 ALTER TABLE wfresume.items SET (
+    fillfactor = 94,
     autovacuum_vacuum_scale_factor = 0,
     autovacuum_vacuum_threshold = 20000,
     autovacuum_vacuum_cost_delay = 0,

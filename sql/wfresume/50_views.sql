@@ -40,7 +40,7 @@ SELECT
     i.deadline, i.since, i.started_by, r.started_at,
     CASE WHEN wfresume.sees_payloads(r.tenant) THEN coalesce(r.amended_input, r.input) END AS input,
     i.record_version,
-    i.lane < 'z' AS live,
+    i.lane < ascii('z')::bigint << 56 AS live,
     parent.workflow AS parent_workflow,
     parent.ref AS parent_ref
 FROM wfresume.runs AS r

@@ -107,9 +107,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT convert_to(lower(name COLLATE "C"), 'UTF8') WHERE name ~ '^[\x01-\x7f]*$'
 $$;
 COMMENT ON FUNCTION wfresume.folded IS
-'A name as lanes and seats store it; NULL beyond ASCII, where only the C code can tell.';
+'A name as seats store it; NULL beyond ASCII, where only the C code can tell.';
 
--- The rules of PlanAgenda in src/engine/agenda.c. A NULL name or time is one that is not judged.
+CREATE FUNCTION wfresume.lane_number(name text, is_queue boolean) RETURNS bigint
+AS 'MODULE_PATHNAME', 'wf_lane_number' LANGUAGE c STABLE STRICT;
+COMMENT ON FUNCTION wfresume.lane_number IS 'The number of a queue or a tenant in the agenda.';
+
+-- The rules of PlanAgenda in src/engine/agenda.c. A NULL number or time is one that is not judged.
 CREATE FUNCTION wfresume.agenda_faults() RETURNS SETOF wfresume.fault
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH placed AS (
@@ -133,13 +137,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 
     SELECT p.id, 'agenda', 'it is filed where or when the sweeps and claims will not look for it'
     FROM placed AS p
-    WHERE substr(p.lane, 1, 1) <> p.letter::bytea
-        OR substr(p.lane, 2) <> CASE
-            WHEN p.letter = 'g' THEN convert_to(p.tenant, getdatabaseencoding())
-            WHEN p.letter IN ('i', 'r') AND p.alerted THEN '~'::bytea
-            WHEN p.letter = 'r' THEN to_char(p.progress_at AT TIME ZONE 'UTC', 'J')::bytea
-            WHEN p.letter NOT IN ('o', 'q') THEN ''::bytea
-            WHEN p.state_name <> 'decided' THEN wfresume.folded(coalesce(p.queue, '')) END
+    WHERE p.lane >> 56 <> ascii(p.letter)
+        OR p.lane & ~(-1::bigint << 56) <> CASE
+            WHEN p.letter = 'g' THEN wfresume.lane_number(p.tenant, false)
+            WHEN p.letter IN ('i', 'r') AND p.alerted THEN ~(-1::bigint << 56)
+            WHEN p.letter = 'r' THEN to_char(p.progress_at AT TIME ZONE 'UTC', 'J')::bigint
+            WHEN p.letter NOT IN ('o', 'q') THEN 0
+            WHEN p.state_name <> 'decided' THEN wfresume.lane_number(coalesce(p.queue, ''), true) END
         OR CASE
             WHEN p.letter IN ('i', 'z') THEN p.due <> p.since
             WHEN p.letter IN ('t', 'r') AND p.state_name = 'waiting' AND p.escalate_from IS NOT NULL

@@ -8,7 +8,7 @@ SELECT
     wfresume.describe(i.*, 'situation') AS situation,
     wfresume.describe(i.*, 'owner') AS owner
 FROM wfresume.items AS i
-WHERE i.lane >= (SELECT 'a'::bytea) AND i.lane < (SELECT 'z'::bytea);
+WHERE i.lane >= (SELECT 0) AND i.lane < (SELECT ascii('z')::bigint << 56);
 COMMENT ON VIEW wfresume.live_items IS 'The items that have not ended, through the agenda index.';
 
 CREATE VIEW wf_stats WITH (security_barrier) AS

@@ -11,7 +11,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = o
     -- The lanes are those of src/engine/agenda.h.
     live AS MATERIALIZED (
         SELECT i.id, i.state, i.situation, i.since, clock.now - least(i.due, clock.now) AS late,
-            chr(get_byte(i.lane, 0)) AS lane, substr(i.lane, 2) AS queue,
+            chr((i.lane >> 56)::int) AS lane, i.lane << 8 AS queue,
             i.situation = 'stalled' OR (i.situation = 'uncertain' AND i.owner = 'admin') AS is_stuck
         FROM wfresume.live_items AS i, clock
         WHERE wfresume.in_scope('wf_health', i.tenant)

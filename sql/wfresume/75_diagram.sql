@@ -148,9 +148,9 @@ CREATE FUNCTION wfresume.graph(
     ),
 
     here (place, situation) AS (
-        SELECT (item).stage, wfresume.describe(item, 'situation') WHERE (item).lane < 'z'
+        SELECT (item).stage, wfresume.describe(item, 'situation') WHERE (item).lane >> 56 < ascii('z')
         UNION ALL
-        SELECT '@' || wfresume.state_name((item).state), NULL WHERE (item).lane = 'z'
+        SELECT '@' || wfresume.state_name((item).state), NULL WHERE (item).lane >> 56 = ascii('z')
     )
 
     SELECT ARRAY(

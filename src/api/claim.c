@@ -12,6 +12,7 @@ typedef struct Claim
 {
 	Call *call;
 	const char *queue; /* folded */
+	int64 queue_number;
 	const char *worker;
 	int64 lease;
 	const char *workflow;
@@ -33,8 +34,8 @@ EmitJob(const Call *call, WorkItem *item)
 static bool
 IsOnQueue(const Claim *claim, const WorkItem *item)
 {
-	return (item->lane[0] == LANE_READY || item->lane[0] == LANE_OWED) &&
-		   strcmp(item->lane + 1, claim->queue) == 0;
+	return item->lane == LaneOf(LANE_READY, claim->queue_number) ||
+		   item->lane == LaneOf(LANE_OWED, claim->queue_number);
 }
 
 static bool
@@ -94,8 +95,8 @@ ClaimOldest(const Claim *claim, int wanted, TimestampTz now, bool may_take_short
 	Head ready;
 	Head owed;
 
-	OpenHead(&ready, LaneOf(LANE_READY, claim->queue), now, may_take_shortcut);
-	OpenHead(&owed, LaneOf(LANE_OWED, claim->queue), now, may_take_shortcut);
+	OpenHead(&ready, LaneOf(LANE_READY, claim->queue_number), now, may_take_shortcut);
+	OpenHead(&owed, LaneOf(LANE_OWED, claim->queue_number), now, may_take_shortcut);
 
 	Scratch scratch = BeginScratch();
 
@@ -123,8 +124,10 @@ ClaimOldest(const Claim *claim, int wanted, TimestampTz now, bool may_take_short
 
 ENTRY_POINT(wf_claim)
 {
+	const char *queue = Fold(RequiredName(call, 0));
 	Claim claim = {call,
-				   Fold(RequiredName(call, 0)),
+				   queue,
+				   QueueNumber(queue),
 				   RequiredName(call, 1),
 				   IsGiven(call, 3) ? RequiredDuration(call, 3, 1) : 0,
 				   OptionalKey(call, 4),

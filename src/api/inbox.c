@@ -49,8 +49,8 @@ AddStreams(List *streams, const char *principal, const char *tenant, Place after
 	for (int ties = after.item != PG_INT64_MAX; ties >= 0; ties--)
 	{
 		Stream *stream = palloc(sizeof(Stream));
-		RowScan *scan =
-			principal != NULL ? ScanSeats(principal, tenant) : ScanLane(LaneOf(LANE_GATES, tenant));
+		RowScan *scan = principal != NULL ? ScanSeats(principal, tenant)
+										  : ScanLane(LaneOf(LANE_GATES, TenantNumber(tenant)));
 		Datum deadline = TimestampTzGetDatum(after.deadline);
 
 		stream->is_agenda = principal == NULL;
@@ -105,7 +105,8 @@ Show(const Call *call, Person person, Place place)
 	bool by_this_call;
 	WorkItem *item = HeldItem(place.item, &by_this_call) == NULL ? ReadItem(place.item) : NULL;
 
-	if (item == NULL || SituationOf(item) != WAITING || StandingOf(item, person) != MAY_DECIDE)
+	if (item == NULL || strcmp(item->tenant, call->tenant) != 0 || SituationOf(item) != WAITING ||
+		StandingOf(item, person) != MAY_DECIDE)
 		return false;
 	Continuation(call, item,
 				 (Disclosure){true, true,

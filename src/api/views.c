@@ -2,12 +2,15 @@
 #include "api/rows.h"
 
 #include "engine/advice.h"
+#include "engine/agenda.h"
 #include "engine/watch.h"
 #include "store/definitions.h"
 #include "util/duration.h"
+#include "util/names.h"
 
 SQL_FUNCTION(wf_clock);
 SQL_FUNCTION(wf_state_name);
+SQL_FUNCTION(wf_lane_number);
 SQL_FUNCTION(wf_describe);
 SQL_FUNCTION(wf_read_journal);
 SQL_FUNCTION(wf_list_matrix);
@@ -30,6 +33,14 @@ wf_state_name(PG_FUNCTION_ARGS)
 	if (state <= NOT_STARTED || state > CANCELLED)
 		PG_RETURN_NULL();
 	return CStringGetTextDatum(NameOf(state));
+}
+
+Datum
+wf_lane_number(PG_FUNCTION_ARGS)
+{
+	const char *name = TextDatumGetCString(PG_GETARG_DATUM(0));
+
+	PG_RETURN_INT64(PG_GETARG_BOOL(1) ? QueueNumber(Fold(name)) : TenantNumber(name));
 }
 
 typedef struct Description

@@ -3,8 +3,8 @@
 
 #include "engine/item.h"
 
-/* A lane is one of these letters, which are a storage format, and for some a name. */
-typedef enum Lane
+/* A lane is one of these letters in its first byte, and a number. Both are a storage format. */
+typedef enum LaneKind
 {
 	LANE_GATES = 'g', /* + tenant: gates open to anyone, with a deadline and no other timer */
 	LANE_IDLE = 'i',  /* no clock moves it; due is when it came here */
@@ -13,27 +13,33 @@ typedef enum Lane
 	LANE_REMINDERS = 'r', /* + day of last progress: gates with reminders but no deadline */
 	LANE_TIMERS = 't',	  /* every other deadline */
 	LANE_ENDED = 'z',
-} Lane;
+} LaneKind;
 
-/* The name of an idle or reminder lane whose items have had their orphan notice. It sorts last. */
-#define ALERTED_NAME "~"
+#define LANE_NUMBER_BITS 56
+#define LAST_LANE_NUMBER ((INT64CONST(1) << LANE_NUMBER_BITS) - 1)
+/* Of an idle or reminder lane whose items have had their orphan notice. */
+#define ALERTED_NUMBER LAST_LANE_NUMBER
 
-/* Goes through every lane with one letter, each in order of due time. */
+#define LaneOf(kind, number) ((int64) (kind) << LANE_NUMBER_BITS | (number))
+#define LaneKindOf(item) ((LaneKind) ((item)->lane >> LANE_NUMBER_BITS))
+
+/* Goes through the lanes of one kind, each in order of due time. */
 typedef struct AgendaCursor
 {
-	Lane letter;
+	LaneKind kind;
 	TimestampTz due_by;
-	const char *last_name; /* if not all are wanted */
+	int64 last_number;
 	MemoryContext memory;
-	const char *lane;
+	int64 lane;
 	RowScan *scan;
 } AgendaCursor;
 
 extern void PlanAgenda(WorkItem *item);
-extern char *LaneOf(Lane letter, const char *name);
-extern char *DayName(TimestampTz time);
-extern RowScan *ScanLane(const char *lane);
-extern AgendaCursor OpenAgenda(Lane letter, TimestampTz due_by);
+extern int64 QueueNumber(const char *folded);
+extern int64 TenantNumber(const char *tenant);
+extern int64 DayNumber(TimestampTz time);
+extern RowScan *ScanLane(int64 lane);
+extern AgendaCursor OpenAgenda(LaneKind kind, TimestampTz due_by);
 extern WorkItem *NextOnAgenda(AgendaCursor *cursor);
 extern void CloseAgenda(AgendaCursor *cursor);
 extern RowScan *ScanLiveItems(int options);

@@ -7,7 +7,6 @@
  */
 #include "engine/heads.h"
 
-#include "common/hashfn.h"
 #include "executor/instrument.h"
 
 #define LONG_WALK_PAGES 24
@@ -16,7 +15,7 @@
 
 typedef struct Shortcut
 {
-	uint32 lane_hash;
+	int64 lane;
 	TimestampTz from;
 	TimestampTz made_at;
 	int64 uses_left;
@@ -24,13 +23,13 @@ typedef struct Shortcut
 
 static Shortcut Shortcuts[64];
 
-#define ShortcutOf(head) (&Shortcuts[(head)->lane_hash % lengthof(Shortcuts)])
+#define ShortcutOf(head) (&Shortcuts[((head)->lane + LaneKindOf(head)) % lengthof(Shortcuts)])
 #define PagesRead() (pgBufferUsage.shared_blks_hit + pgBufferUsage.shared_blks_read)
 
 void
-OpenHead(Head *head, const char *lane, TimestampTz due_by, bool may_take_shortcut)
+OpenHead(Head *head, int64 lane, TimestampTz due_by, bool may_take_shortcut)
 {
-	head->lane_hash = hash_bytes((const unsigned char *) lane, (int) strlen(lane));
+	head->lane = lane;
 	head->due_by = due_by;
 	head->is_read = head->is_empty = false;
 	head->is_first = true;
@@ -40,7 +39,7 @@ OpenHead(Head *head, const char *lane, TimestampTz due_by, bool may_take_shortcu
 
 	Shortcut *shortcut = ShortcutOf(head);
 
-	head->took_shortcut = may_take_shortcut && shortcut->lane_hash == head->lane_hash &&
+	head->took_shortcut = may_take_shortcut && shortcut->lane == head->lane &&
 						  shortcut->uses_left-- > 0 && due_by >= shortcut->made_at &&
 						  due_by < shortcut->made_at + SHORTCUT_LIFE;
 	if (head->took_shortcut)
@@ -54,10 +53,10 @@ NoteWalk(const Head *head, int64 pages)
 	/* What is being written now is due a moment before it can be seen. */
 	TimestampTz from = head->is_empty ? head->due_by - USECS_PER_SEC / 20 : head->item.due;
 
-	if (head->took_shortcut && shortcut->lane_hash == head->lane_hash)
+	if (head->took_shortcut && shortcut->lane == head->lane)
 		shortcut->from = Max(shortcut->from, from);
 	else if (pages >= LONG_WALK_PAGES)
-		*shortcut = (Shortcut){head->lane_hash, from, head->due_by, pages * USES_PER_PAGE};
+		*shortcut = (Shortcut){head->lane, from, head->due_by, pages * USES_PER_PAGE};
 }
 
 /* The row is neither locked nor examined, and lasts until the next is read. NULL at the end. */

@@ -11,12 +11,12 @@ typedef struct Head
 	bool is_empty;
 	bool is_first;
 	bool took_shortcut; /* so it may miss an item that has just come, with an early due time */
-	uint32 lane_hash;
+	int64 lane;
 	TimestampTz due_by;
 	MemoryContext memory;
 } Head;
 
-extern void OpenHead(Head *head, const char *lane, TimestampTz due_by, bool may_take_shortcut);
+extern void OpenHead(Head *head, int64 lane, TimestampTz due_by, bool may_take_shortcut);
 extern WorkItem *PeekAt(Head *head);
 extern void CloseHead(Head *head);
 

@@ -43,9 +43,9 @@ WriteGateNotice(WorkItem *item, const char *kind, List *recipients)
 void
 AnnounceWork(const WorkItem *item)
 {
-	const Stage *work = item->lane[0] == LANE_READY ? StageOf(item) : item->next_work;
+	const Stage *work = LaneKindOf(item) == LANE_READY ? StageOf(item) : item->next_work;
 
 	if (NotifySetting && work != NULL && item->due <= item->now &&
-		(item->lane[0] == LANE_READY || StateOf(item) == DECIDED))
+		(LaneKindOf(item) == LANE_READY || StateOf(item) == DECIDED))
 		Async_Notify(CHANNEL, psprintf("work:%s", work->queue));
 }

@@ -163,31 +163,31 @@ static bool
 IsOrphan(const Sweep *sweep, WorkItem *item)
 {
 	TimestampTz now = Now();
-	bool is_timed = item->lane[0] == LANE_GATES || item->lane[0] == LANE_TIMERS;
+	bool is_timed = LaneKindOf(item) == LANE_GATES || LaneKindOf(item) == LANE_TIMERS;
 	bool is_pending =
-		(item->lane[0] == LANE_OWED || item->lane[0] == LANE_READY) && item->due > now;
+		(LaneKindOf(item) == LANE_OWED || LaneKindOf(item) == LANE_READY) && item->due > now;
 
 	return !IsEnding(item->state) && !is_timed && !is_pending &&
 		   item->progress_at <= now - sweep->older_than;
 }
 
-static const Lane OrphanLanes[] = {LANE_IDLE, LANE_READY, LANE_OWED, LANE_REMINDERS};
+static const LaneKind OrphanLanes[] = {LANE_IDLE, LANE_READY, LANE_OWED, LANE_REMINDERS};
 
 /* Goes only as far as an orphan can be, so that younger and alerted items are not even read. */
 static AgendaCursor
-OpenOrphans(const Sweep *sweep, Lane letter, bool with_alerted)
+OpenOrphans(const Sweep *sweep, LaneKind kind, bool with_alerted)
 {
 	TimestampTz now = Now();
 	TimestampTz cutoff = now - sweep->older_than;
-	AgendaCursor cursor = OpenAgenda(letter, now);
+	AgendaCursor cursor = OpenAgenda(kind, now);
 
-	if (letter == LANE_READY)
+	if (kind == LANE_READY)
 		cursor.due_by = Min(now, cutoff + MAX_BACKOFF);
-	else if (letter != LANE_OWED)
+	else if (kind != LANE_OWED)
 	{
-		cursor.due_by = letter == LANE_IDLE ? cutoff : DT_NOEND;
+		cursor.due_by = kind == LANE_IDLE ? cutoff : DT_NOEND;
 		if (!with_alerted)
-			cursor.last_name = letter == LANE_IDLE ? "" : DayName(cutoff);
+			cursor.last_number = kind == LANE_IDLE ? 0 : DayNumber(cutoff);
 	}
 	return cursor;
 }

@@ -132,7 +132,7 @@ typedef struct WorkItem
 	int16 state;
 	int16 stage_no;
 	int16 pin; /* 1 + the number of the gate that an amendment goes back to, or 0 */
-	const char *lane;
+	int64 lane;
 	const char *stage;
 	const char *outcome;
 	const char *worker;

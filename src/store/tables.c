@@ -38,7 +38,7 @@ static const Column ItemColumns[] = {
 	COLUMN(due, TIME), COLUMN(since, TIME), COLUMN(progress_at, TIME), OPTIONAL(deadline, TIME),
 	COLUMN(seq, INT4), OPTIONAL(ticket, INT8), OPTIONAL(attempt, INT4), COLUMN(context_bytes, INT4),
 	COLUMN(flags, INT4), COLUMN(state, INT2), COLUMN(stage_no, INT2), OPTIONAL(pin, INT2),
-	COLUMN(lane, BYTES), COLUMN(stage, TEXT), OPTIONAL(outcome, TEXT), OPTIONAL(worker, TEXT),
+	COLUMN(lane, INT8), COLUMN(stage, TEXT), OPTIONAL(outcome, TEXT), OPTIONAL(worker, TEXT),
 	OPTIONAL(journal, TEXT), OPTIONAL(results, JSONB), OPTIONAL(reason, TEXT), OPTIONAL(checkpoint, JSONB),
 	OPTIONAL(lease_micros, INT8), OPTIONAL(approvers, NAMES), OPTIONAL(deputies, NAMES),
 	OPTIONAL(votes, JSONB), OPTIONAL(covoters, JSONB), OPTIONAL(quorum, INT4), OPTIONAL(escalations, INT4),

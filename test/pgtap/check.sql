@@ -89,15 +89,15 @@ FROM (VALUES
     ('out', $$paused_at = now(), paused_by = 'ann'$$, 'pause', 'has ended'),
     ('plain', 'pin = 1', 'pin', 'not a gate'),
     ('plain', 'flags = flags | 8', 'pin', 'sealed'),
-    ('build', $$lane = 'i'$$, 'agenda', 'filed'),
-    ('build', $$lane = 'qBuilders'$$, 'agenda', 'filed'),
-    ('plain', $$lane = 'gnorth'$$, 'agenda', 'filed'),
-    ('pay', $$lane = 'i', due = since$$, 'agenda', 'filed'),
-    ('out', $$lane = 'i'$$, 'agenda', 'filed'),
+    ('build', $$lane = ascii('i')::bigint << 56$$, 'agenda', 'filed'),
+    ('build', $$lane = lane + 1$$, 'agenda', 'filed'),
+    ('plain', $$lane = lane + wfresume.lane_number('north', false)$$, 'agenda', 'filed'),
+    ('pay', $$lane = ascii('i')::bigint << 56, due = since$$, 'agenda', 'filed'),
+    ('out', $$lane = ascii('i')::bigint << 56$$, 'agenda', 'filed'),
     ('named', 'due = deadline', 'agenda', 'filed'),
     ('slow', $$progress_at = progress_at - interval '2 days'$$, 'agenda', 'filed'),
     ('paused', 'flags = flags | 64', 'agenda', 'filed'),
-    ('slow', $$lane = 'i', due = since$$, 'agenda', 'filed'),
+    ('slow', $$lane = ascii('i')::bigint << 56, due = since$$, 'agenda', 'filed'),
     ('running', $$due = due + '1 hour'$$, 'agenda', 'filed'),
     ('paused', $$due = 'infinity'$$, 'agenda', 'filed'),
     ('named', $$approvers = '{Ann}'$$, 'inbox', 'exactly'),
@@ -164,7 +164,7 @@ FROM (VALUES
 CREATE ROLE check_north;
 CALL t.run($$SELECT wf_grant('check_north', 'monitor', 'north')$$);
 SELECT is(
-    t.findings($$UPDATE wfresume.items SET lane = 'x'; UPDATE wfresume.signals SET item = 0$$,
+    t.findings($$UPDATE wfresume.items SET lane = 0; UPDATE wfresume.signals SET item = 0$$,
         'check_north'),
     ARRAY['agenda: theirs: it is filed where or when the sweeps and claims will not look for it'],
     'a monitor hears only of its own tenant');
