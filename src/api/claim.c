@@ -61,7 +61,10 @@ Reclaim(const Claim *claim, WorkItem *item)
 static bool
 TryLease(const Claim *claim, WorkItem *found)
 {
-	WorkItem *item = IsOnQueue(claim, found) ? LockItem(found, LOCK_SKIP | LOCK_LATE) : NULL;
+	/* Locking the next version would mostly hold up the worker who has just leased it. */
+	WorkItem *item = IsOnQueue(claim, found) && !IsBeingReplaced(found)
+						 ? LockItem(found, LOCK_SKIP | LOCK_LATE)
+						 : NULL;
 	bool is_leased = false;
 
 	if (item == NULL)

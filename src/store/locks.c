@@ -6,6 +6,7 @@
 #include "access/xact.h"
 #include "storage/procarray.h"
 #include "tcop/utility.h"
+#include "utils/snapmgr.h"
 
 void
 RefuseConcurrentChange(void)
@@ -60,6 +61,21 @@ MayLockLate(const WorkItem *item)
 		   (HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) &&
 			(header->t_infomask & HEAP_XMAX_IS_MULTI) == 0 &&
 			!TransactionIdIsInProgress(HeapTupleHeaderGetRawXmax(header)));
+}
+
+/* Whether, as this call's snapshot has it, another transaction is still writing the next version.
+ */
+bool
+IsBeingReplaced(const WorkItem *item)
+{
+	HeapTupleHeader header = item->row.tuple->t_data;
+	TransactionId writer = HeapTupleHeaderGetRawXmax(header);
+
+	return !IsolationUsesXactSnapshot() &&
+		   (header->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_IS_MULTI)) == 0 &&
+		   !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) &&
+		   !TransactionIdIsCurrentTransactionId(writer) &&
+		   XidInMVCCSnapshot(writer, SessionSnapshot());
 }
 
 /* For a rule that is about to reach outside the item. If this is false, it must not. */
