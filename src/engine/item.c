@@ -6,32 +6,7 @@
 #include "engine/notices.h"
 #include "engine/seats.h"
 #include "store/definitions.h"
-
-/*
- * Where this backend last wrote an item, which is tried before the index. In one transaction the
- * index would lead through every version written since it began: quadratic for a parent of many
- * children.
- */
-typedef struct Place
-{
-	int64 id;
-	ItemPointerData tid;
-} Place;
-
-static Place RecentPlaces[256];
-
-#define PlaceOf(id) (&RecentPlaces[(uint64) (id) % lengthof(RecentPlaces)])
-
-static WorkItem *
-FetchItem(int64 id)
-{
-	WorkItem *item = palloc(sizeof(WorkItem));
-	const Place *place = PlaceOf(id);
-
-	if (place->id == id && FetchRowAt(TABLE_ITEMS, place->tid, item) && item->id == id)
-		return item;
-	return FirstRow(ScanOfItem(TABLE_ITEMS, PRIMARY_KEY, id), item) ? item : NULL;
-}
+#include "store/places.h"
 
 static void
 RefuseIfHeld(int64 id)
@@ -187,7 +162,7 @@ SaveItem(WorkItem *item)
 	{
 		SyncSeats(item);
 		WriteClosedPages(item);
-		*PlaceOf(item->id) = (Place){item->id, item->row.tid};
+		NotePlace(item);
 		AnnounceWork(item);
 	}
 	ReleaseItem(item);
