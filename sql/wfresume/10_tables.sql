@@ -97,6 +97,7 @@ CREATE TABLE wfresume.items (
     paused_by text,
     pause_note text,
     amenders text[],
+    marks text,
     record_version text,
     tenant text NOT NULL,
     workflow text NOT NULL,

@@ -44,7 +44,7 @@ COMMENT ON FUNCTION wfresume.require_version IS 'That version, or the latest; ra
 -- A cause is how the route comes to be taken: 'outcome', or 'timeout' with nobody deciding, or
 -- 'skip', 'amend' or 'force' (the expiry of a stage that never expires by itself).
 CREATE FUNCTION wfresume.routes(workflow text, version int)
-RETURNS TABLE (stage_no int, stage text, place int, outcome text, cause text, target text)
+RETURNS TABLE (stage_no int, stage text, type text, place int, outcome text, cause text, target text)
 LANGUAGE sql STABLE ROWS 30 SET search_path = pg_catalog, pg_temp AS $$
     WITH stages AS (
         SELECT s.*, lower(btrim(s.settings ->> 'on_timeout')) AS on_timeout
@@ -56,19 +56,19 @@ LANGUAGE sql STABLE ROWS 30 SET search_path = pg_catalog, pg_temp AS $$
         FROM stages AS s, unnest(s.outcomes, s.routes) WITH ORDINALITY AS e (outcome, target, place)
     )
 
-    SELECT stage_no, stage, place, outcome, CASE
+    SELECT stage_no, stage, type, place, outcome, CASE
         WHEN outcome <> 'expired' OR type = 'task' THEN 'outcome'
         WHEN timeout IS NULL OR on_timeout IS NOT NULL THEN 'force'
         ELSE 'timeout' END, target
     FROM exits WHERE (type, outcome) <> ('handoff', 'skipped')
     UNION ALL
-    SELECT stage_no, stage, place, 'timeout', 'timeout', target
+    SELECT stage_no, stage, type, place, 'timeout', 'timeout', target
     FROM exits WHERE timeout IS NOT NULL AND lower(outcome) = on_timeout
     UNION ALL
-    SELECT stage_no, stage, place, 'skipped', 'skip', target
+    SELECT stage_no, stage, type, place, 'skipped', 'skip', target
     FROM exits WHERE place = 1 AND settings ? 'when'
     UNION ALL
-    SELECT gate.stage_no, gate.stage, NULL, 'amended', 'amend', rework.stage
+    SELECT gate.stage_no, gate.stage, gate.type, NULL, 'amended', 'amend', rework.stage
     FROM wfresume.definitions AS d
     INNER JOIN stages AS rework ON lower(rework.stage) = lower(btrim(d.definition ->> 'on_amend'))
     INNER JOIN stages AS gate ON gate.type = 'gate' AND NOT gate.settings @> '{"pin": false}'

@@ -6,10 +6,7 @@ RETURNS TABLE (stage text, type text, child text, how text)
 LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE stages AS (SELECT * FROM wfresume.stages($1, $2)),
 
-    routes AS (
-        SELECT r.*, s.type FROM wfresume.routes($1, $2) AS r INNER JOIN stages AS s USING (stage_no)
-        WHERE r.cause <> 'force'
-    ),
+    routes AS (SELECT * FROM wfresume.routes($1, $2) WHERE cause <> 'force'),
 
     reached (stage, how) AS (
         SELECT stage, '' FROM stages WHERE stage_no = 1
@@ -32,10 +29,7 @@ RETURNS TABLE (stage text, finding text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE stages AS (SELECT * FROM wfresume.stages($1, $2)),
 
-    routes AS (
-        SELECT r.*, s.type FROM wfresume.routes($1, $2) AS r INNER JOIN stages AS s USING (stage_no)
-        WHERE r.cause <> 'force'
-    ),
+    routes AS (SELECT * FROM wfresume.routes($1, $2) WHERE cause <> 'force'),
 
     ungated AS (SELECT * FROM wfresume.ungated($1, $2)),
 
@@ -106,8 +100,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE stages AS (SELECT * FROM wfresume.stages($1, $2)),
 
     routes AS (
-        SELECT r.*, CASE WHEN s.type = 'effect' AND r.outcome = 'confirmed' THEN r.stage END AS confirms
-        FROM wfresume.routes($1, $2) AS r INNER JOIN stages AS s USING (stage_no)
+        SELECT *, CASE WHEN type = 'effect' AND outcome = 'confirmed' THEN stage END AS confirms
+        FROM wfresume.routes($1, $2)
     ),
 
     arrivals (stage, effect) AS (

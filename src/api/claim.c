@@ -49,11 +49,13 @@ IsClaimable(const Claim *claim, const WorkItem *item)
 static void
 Reclaim(const Claim *claim, WorkItem *item)
 {
+	bool takes_over = claim->takeover && SameText(StageOf(item)->folded_queue, claim->queue);
+
 	if (HasLapsed(item))
 		RecordLapse(item, LEASE_LAPSED);
-	else if (claim->takeover && StateOf(item) == RUNNING)
+	else if (takes_over && StateOf(item) == RUNNING)
 		RecordLapse(item, "the lease was taken over");
-	else if (claim->takeover && StateOf(item) == REQUESTED)
+	else if (takes_over && StateOf(item) == REQUESTED)
 		RefuseState(item, "take over");
 }
 

@@ -1,6 +1,7 @@
 /* The controller: the only code that changes an item's stage. */
 #include "engine/controller.h"
 
+#include "engine/marks.h"
 #include "engine/notices.h"
 #include "engine/record.h"
 #include "engine/pins.h"
@@ -39,6 +40,7 @@ BeginVisit(WorkItem *item, const Stage *stage, const Arrival *arrival)
 	ForgetVisit(item);
 	if (arrival->since != NULL)
 		item->since = item->progress_at = *arrival->since;
+	MarkWaitsAhead(item, stage->no, item->stage_no);
 	item->stage_no = (int16) stage->no;
 	item->stage = stage->name;
 }
@@ -85,7 +87,7 @@ End(WorkItem *item, Cause cause, Situation ending)
 	item->reason = note != NULL ? Clip(note, REASON_BYTES) : NULL;
 	item->checkpoint = item->covoters = 0;
 	item->paused_at = NO_TIME;
-	item->paused_by = item->pause_note = NULL;
+	item->paused_by = item->pause_note = item->marks = NULL;
 	item->pin = 0;
 	item->flags &= ~(EFFECT_OPEN | PAUSED_BY_PARENT);
 	SummariseForParent(item);
@@ -127,6 +129,8 @@ Visit(WorkItem *item, const Stage *stage, const Arrival *arrival, const char *pr
 	Situation state = STALLED;
 
 	BeginVisit(item, stage, arrival);
+	if (problem == NULL || stage->type == STAGE_GATE)
+		SetMark(item, stage, MARK_NONE);
 	if (problem == NULL)
 		problem = OpenStage(item, stage, arrival, &state);
 	if (problem != NULL)
@@ -168,6 +172,8 @@ Enter(WorkItem *item, Target target, Arrival arrival)
 		}
 		LOG_EVENT(item, NULL, EVENT_SKIPPED, .stage = stage->name);
 		SetResult(item, stage->name, NULL);
+		if (stage->type == STAGE_GATE)
+			SetMark(item, stage, MARK_SKIPPED);
 		arrival.deadline = NULL;
 		target = PinIfBypassed(item, stage->no, SuccessOf(stage)->target);
 	}

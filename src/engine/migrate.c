@@ -2,6 +2,7 @@
 #include "engine/migrate.h"
 
 #include "engine/controller.h"
+#include "engine/marks.h"
 #include "engine/pins.h"
 #include "engine/route.h"
 #include "stages/gate.h"
@@ -33,20 +34,6 @@ HasWayRound(const Definition *definition, int gate, int stage_no)
 	return StagesReachedFrom(definition, 0, gate)[stage_no];
 }
 
-/* Whether the item last came to the gate and was skipped past it, rather than routed round. */
-static bool
-WasSkipped(const WorkItem *item, const Stage *gate)
-{
-	List *entries = EntriesFrom(item, 1);
-	bool was_skipped = false;
-	ListCell *cell;
-
-	foreach(cell, entries)
-		if (SameName(((Entry *) lfirst(cell))->stage, gate->name))
-			was_skipped = ((Entry *) lfirst(cell))->event == EVENT_SKIPPED;
-	return was_skipped;
-}
-
 /* Whether the new version, too, would have let this item get from the gate to its stage. */
 static bool
 HasPassed(WorkItem *item, const Migration *plan, const Stage *gate)
@@ -67,7 +54,7 @@ HasPassed(WorkItem *item, const Migration *plan, const Stage *gate)
 		return false;
 	if (JudgeWhen(item, gate, NULL, &problem) == TRUTH_FALSE)
 		return true;
-	if (HasWayRound(item->definition, old->no, item->stage_no) && !WasSkipped(item, old))
+	if (HasWayRound(item->definition, old->no, item->stage_no) && MarkOf(item, old) != MARK_SKIPPED)
 		return HasWayRound(plan->to, gate->no, plan->stage->no);
 	/* It was skipped past the gate, or imported behind it. */
 	return SameSetting(old, gate, "when");
@@ -275,6 +262,8 @@ Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 	item->stage_no = (int16) plan.stage->no;
 	Repin(item, from, &plan);
 	RespellResults(item);
+	CarryMarks(item, from);
+	MarkWaitsAhead(item, item->stage_no, plan.to->stage_count - 1);
 	if (plan.verdict == VERDICT_KEPT)
 	{
 		Stay(item, CAUSE_MIGRATE);

@@ -21,7 +21,13 @@
 	" UNION ALL SELECT objid::text FROM pg_depend"                                                                      \
 	" WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema())"
 
-/* A text for each cursor, prepared statement and temporary object. */
+static int
+CompareTexts(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst(a), lfirst(b));
+}
+
+/* A text for each cursor, prepared statement and temporary object, in order. */
 List *
 SessionObjects(void)
 {
@@ -45,6 +51,7 @@ SessionObjects(void)
 
 	List *objects = ArrayToNames(array);
 
+	list_sort(objects, CompareTexts);
 	SPI_finish();
 	RestoreRole(saved);
 	return objects;
@@ -60,7 +67,7 @@ HasSessionChanged(const List *before)
 
 	foreach(cell, after)
 	{
-		if (HasText(before, lfirst(cell)))
+		if (kept < list_length(before) && SameText(list_nth(before, kept), lfirst(cell)))
 			kept++;
 		else if (strncmp(lfirst(cell), HARMLESS, strlen(HARMLESS)) != 0)
 			return true;

@@ -6,6 +6,7 @@
 
 #include "compat.h"
 #include "engine/dead_tokens.h"
+#include "engine/marks.h"
 #include "engine/record.h"
 #include "util/json.h"
 #include "util/names.h"
@@ -174,18 +175,7 @@ DropPendingSignals(WorkItem *item)
 static bool
 IsSatisfied(WorkItem *item, const Stage *wait)
 {
-	List *entries = ResultOf(item, wait->name) != NULL ? EntriesFrom(item, 1) : NIL;
-
-	for (int i = list_length(entries) - 1; i >= 0; i--)
-	{
-		const Entry *entry = list_nth(entries, i);
-		const Stage *entered =
-			entry->event == EVENT_ENTERED ? FindStage(item->definition, entry->stage) : NULL;
-
-		if (entered != NULL && entered->no <= wait->no)
-			return entered == wait;
-	}
-	return entries != NIL;
+	return MarkOf(item, wait) != MARK_AHEAD && ResultOf(item, wait->name) != NULL;
 }
 
 /* A second signal for a visit that had one must not be taken for the next visit's. */

@@ -158,6 +158,7 @@ typedef struct WorkItem
 	const char *pause_note;
 	const char *record_version;
 	List *amenders;
+	const char *marks;
 	int64 id;
 	int64 parent;
 	int32 child_no;

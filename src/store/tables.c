@@ -46,7 +46,7 @@ static const Column ItemColumns[] = {
 	OPTIONAL(last_effect, JSONB), OPTIONAL(pending_signals, INT4), OPTIONAL(open_children, INT4),
 	OPTIONAL(paused_at, TIME), OPTIONAL(paused_by, TEXT), OPTIONAL(pause_note, TEXT),
 	OPTIONAL(record_version, TEXT), OPTIONAL(amenders, NAMES), COLUMN(id, INT8), OPTIONAL(parent, INT8),
-	OPTIONAL(child_no, INT4), OPTIONAL(run_place, INT8),
+	OPTIONAL(child_no, INT4), OPTIONAL(run_place, INT8), OPTIONAL(marks, TEXT),
 	COLUMN(run, INT4), COLUMN(version, INT4), COLUMN(secret, UUID), COLUMN(tenant, TEXT),
 	COLUMN(workflow, TEXT), COLUMN(ref, TEXT), COLUMN(started_by, TEXT),
 };

@@ -86,3 +86,18 @@ def test_a_dump_leaves_out_a_dbas_changes_to_the_tables(db: Database) -> None:
     script = db.run("pg_dump").stdout
     assert "by_worker" not in script
     assert "ticket_no integer" not in script and "ticket_no) FROM stdin" in script
+
+
+def test_a_restore_into_another_encoding(elsewhere: Cluster, copy: Database) -> None:
+    old = elsewhere.create_database(options="TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+    old.query(
+        """SELECT wf_define('w', '{"stages": [{"name": "work", "type": "task", "queue": "Büro"},
+            {"name": "ask", "type": "gate", "timeout": "1 day"}]}');
+        SELECT wf_start('w', n::text, actor => 'sam', tenant => 'Zürich') FROM generate_series(1, 2) AS n;
+        SELECT wf_complete(lease_token) FROM wf_claim('büro', 'ann')"""
+    )
+    copy.run(*PSQL, "-", input=old.run("pg_dump", "-E", "UTF8").stdout)
+    assert copy.query("SELECT ref FROM wf_inbox('bob', tenant => 'Zürich')") == [("1",)]
+    assert copy.query("SELECT ref FROM wf_claim('büro', 'ann')") == [("2",)]
+    assert copy.query("SELECT * FROM wf_check()") == []
+    old.drop()

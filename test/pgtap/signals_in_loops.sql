@@ -32,6 +32,29 @@ SELECT is(
     'an early signal outlasts a route that first reaches its wait from a later stage'
 );
 
+CALL t.run($$SELECT wf_define('twice', '{"stages": [
+    {"name": "send", "type": "task", "on": {"failed": "chase"}},
+    {"name": "payment", "type": "wait", "signal": "paid", "timeout": "1 day"},
+    {"name": "book", "type": "task", "on": {"done": "@completed", "wrong": "send"}},
+    {"name": "chase", "type": "task", "on": {"done": "payment"}}]}');
+    SELECT wf_start('twice', r), wf_signal('twice', r, 'paid'), wf_complete(t.lease('twice', r)),
+        wf_complete(t.lease('twice', r), outcome => 'wrong'), wf_signal('twice', r, 'paid'),
+        wf_complete(t.lease('twice', r), outcome => 'failed')
+    FROM unnest('{stays,moves}'::text[]) AS r;
+    SELECT wf_define('twice', jsonb_insert(definition, '{stages,0}', '{"name": "draft", "type": "task"}'))
+    FROM wf_workflows WHERE workflow = 'twice';
+    SELECT wf_migrate('twice', 'moves', 2, 'a first stage')$$);
+CREATE TEMP TABLE scans AS SELECT pg_stat_get_xact_numscans('wfresume.history_pkey'::regclass) AS n;
+SELECT is(
+    t.pos(wf_complete(t.lease('twice', 'stays'))), 'book/ready',
+    'so does one for a wait that had its signal before the item was sent back'
+);
+SELECT is(t.pos(wf_complete(t.lease('twice', 'moves'))), 'book/ready', 'even if the stages are renumbered');
+SELECT is(
+    pg_stat_get_xact_numscans('wfresume.history_pkey'::regclass), (SELECT n FROM scans),
+    'which takes no reading of the history'
+);
+
 SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
 SELECT * FROM finish();
 ROLLBACK;

@@ -1,0 +1,54 @@
+/* An item's marks: a letter for each stage, up to the last that has one. */
+#include "engine/marks.h"
+
+#define CountOf(marks) ((marks) != NULL ? (int) strlen(marks) : 0)
+
+Mark
+MarkOf(const WorkItem *item, const Stage *stage)
+{
+	return stage->no < CountOf(item->marks) ? (Mark) item->marks[stage->no] : MARK_NONE;
+}
+
+void
+SetMark(WorkItem *item, const Stage *stage, Mark mark)
+{
+	if (MarkOf(item, stage) == mark)
+		return;
+
+	int count = Max(CountOf(item->marks), stage->no + 1);
+	char *marks = memset(palloc(count + 1), MARK_NONE, count);
+
+	if (item->marks != NULL)
+		memcpy(marks, item->marks, CountOf(item->marks));
+	marks[stage->no] = (char) mark;
+	while (count > 0 && marks[count - 1] == MARK_NONE)
+		count--;
+	marks[count] = '\0';
+	item->marks = count > 0 ? marks : NULL;
+}
+
+void
+MarkWaitsAhead(WorkItem *item, int after, int last)
+{
+	for (int no = after + 1; no <= last; no++)
+		if (item->definition->stages[no].signal != NULL)
+			SetMark(item, &item->definition->stages[no], MARK_AHEAD);
+}
+
+/* For an item that has just been given another version, whose stages may have other numbers. */
+void
+CarryMarks(WorkItem *item, const Definition *from)
+{
+	const char *old = item->marks;
+	int count = Min(CountOf(old), from->stage_count);
+
+	item->marks = NULL;
+	for (int no = 0; no < count; no++)
+	{
+		const Stage *same =
+			old[no] != MARK_NONE ? FindStage(item->definition, from->stages[no].name) : NULL;
+
+		if (same != NULL)
+			SetMark(item, same, (Mark) old[no]);
+	}
+}
