@@ -6,7 +6,9 @@
 Mark
 MarkOf(const WorkItem *item, const Stage *stage)
 {
-	return stage->no < CountOf(item->marks) ? (Mark) item->marks[stage->no] : MARK_NONE;
+	bool is_kept = item->marks != NULL && stage->no < (int) strlen(item->marks);
+
+	return is_kept ? (Mark) item->marks[stage->no] : MARK_NONE;
 }
 
 void

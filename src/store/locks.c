@@ -63,8 +63,7 @@ MayLockLate(const WorkItem *item)
 			!TransactionIdIsInProgress(HeapTupleHeaderGetRawXmax(header)));
 }
 
-/* Whether, as this call's snapshot has it, another transaction is still writing the next version.
- */
+/* Whether, by this call's snapshot, another transaction is still writing the next version. */
 bool
 IsBeingReplaced(const WorkItem *item)
 {

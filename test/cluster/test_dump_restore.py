@@ -93,7 +93,8 @@ def test_a_restore_into_another_encoding(elsewhere: Cluster, copy: Database) -> 
     old.query(
         """SELECT wf_define('w', '{"stages": [{"name": "work", "type": "task", "queue": "Büro"},
             {"name": "ask", "type": "gate", "timeout": "1 day"}]}');
-        SELECT wf_start('w', n::text, actor => 'sam', tenant => 'Zürich') FROM generate_series(1, 2) AS n;
+        SELECT wf_start('w', n::text, actor => 'sam', tenant => 'Zürich')
+        FROM generate_series(1, 2) AS n;
         SELECT wf_complete(lease_token) FROM wf_claim('büro', 'ann')"""
     )
     copy.run(*PSQL, "-", input=old.run("pg_dump", "-E", "UTF8").stdout)

@@ -25,7 +25,7 @@ EVENTS = "SELECT count(*) FROM wf_history WHERE workflow = 'w' AND event = %s"
 LONG = json.dumps({"text": "x" * 2000})
 
 # What follows the task, the task's result, and a count that is 1 once all that has happened.
-SEQUELS = {
+SEQUELS: dict[str, tuple[list[Any], str, str]] = {
     "the end": ([], "1", "SELECT count(*) FROM wf_items WHERE state = 'completed'"),
     "a seat": ([GATE], "1", "SELECT count(*) FROM wf_inbox('ann')"),
     "a notice": ([GATE], "1", "SELECT count(*) FROM wf_take_notices()"),
@@ -66,7 +66,10 @@ def overtaken(db: Database, call: str, rival: str, level: str = "READ COMMITTED"
         return error.sqlstate
 
 
-@pytest.mark.parametrize("rival, times", [("wf_heartbeat", 1), ("wf_fail", 0)])
+@pytest.mark.parametrize(
+    "rival, times",
+    [("SELECT", 1), ("SELECT wf_heartbeat('{}')", 1), ("SELECT wf_fail('{}', '1')", 0)],
+)
 @pytest.mark.parametrize("sequel", SEQUELS)
 def test_a_completion_happens_once_or_not_at_all(
     db: Database, sequel: str, rival: str, times: int
@@ -75,7 +78,7 @@ def test_a_completion_happens_once_or_not_at_all(
     start(db, TASK, *stages, notices=["gate_opened"] if sequel == "a notice" else [])
     token = db.value(CLAIM % "ann")
     complete = f"SELECT ref FROM wf_complete('{token}', '{result}')"
-    answer = overtaken(db, complete, f"SELECT {rival}('{token}', '1')")
+    answer = overtaken(db, complete, rival.format(token))
     assert answer == ([("1",)] if times else "PT409")
     assert db.value(count) == times
     assert db.value(EVENTS, ["failed"]) == 1 - times

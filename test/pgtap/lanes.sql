@@ -1,4 +1,4 @@
--- Two names that share a lane of the agenda stay apart.
+-- Reading the lanes of the agenda: two names that share one, and a claim that reads two.
 \ir helpers.psql
 
 SELECT is(
@@ -24,6 +24,21 @@ SELECT is_empty(
     'and so does a takeover'
 );
 SELECT is((wf_status('sv5p4locfd5b', 'sv5p4locfd5b')).state, 'running', 'which leaves the lease alone');
+
+CREATE FUNCTION t.hold_next(context jsonb) RETURNS jsonb LANGUAGE sql AS $$
+    SELECT to_jsonb(wf_pause('relay', 'next', 'the one before it failed'))
+$$;
+CALL t.run($$SELECT wf_define('relay', '{"stages": [
+    {"name": "work", "type": "task", "attempts": 1, "on": {"done": "@completed", "failed": "hold"}},
+    {"name": "hold", "type": "task", "function": "t.hold_next"}]}');
+    SELECT wf_start('relay', 'lapsed'); SELECT wf_claim('relay', 'ann')$$);
+CALL t.travel('1 hour');
+CALL t.run($$SELECT wf_start('relay', 'next'); SELECT wf_start('relay', 'last')$$);
+SELECT results_eq(
+    $$SELECT ref FROM wf_claim('relay', 'bob')$$, ARRAY['last'],
+    'a claim sees what its own SQL stage did to the head of the other lane'
+);
+SELECT is(t.at('relay', 'next'), 'work/paused', 'which stays as the stage left it');
 
 SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
 SELECT * FROM finish();

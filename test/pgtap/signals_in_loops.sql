@@ -54,6 +54,12 @@ SELECT is(
     pg_stat_get_xact_numscans('wfresume.history_pkey'::regclass), (SELECT n FROM scans),
     'which takes no reading of the history'
 );
+CALL t.run($$SELECT wf_signal('twice', 'stays', 'paid');
+    SELECT wf_complete(t.lease('twice', 'stays'), outcome => 'wrong')$$);
+SELECT is(
+    t.pos(wf_complete(t.lease('twice', 'stays'))), 'payment/sleeping',
+    'once the second visit has had its signal, another is surplus again'
+);
 
 SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
 SELECT * FROM finish();
