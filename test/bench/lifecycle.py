@@ -6,7 +6,7 @@ from typing import Iterator
 from figures import Figure
 from rig import Bench
 from timing import medians_of_each
-from workload import BASELINE, WFRESUME, Run, System, drive_afresh, in_sets
+from workload import BARE_INSERTS, BASELINE, WFRESUME, Run, System, drive_afresh, in_sets
 
 Side = tuple[System, int, str]
 
@@ -24,13 +24,17 @@ def measure(bench: Bench) -> Iterator[Figure]:
     def rates(label: str, ours: Run, theirs: Run, target: float) -> Figure:
         return Figure(label, "/s", ours.rate, theirs.rate, at_least=target, is_charted=True)
 
-    ours, theirs, sets = compare(
-        (WFRESUME, 1, "off"), (BASELINE, 1, "off"), (in_sets(100), 1, "off")
+    ours, theirs, sets, bare = compare(
+        *((system, 1, "off") for system in (WFRESUME, BASELINE, in_sets(100), BARE_INSERTS))
     )
     yield rates("1 client, 100 items a statement", sets, theirs, 3)
     yield rates("1 client", ours, theirs, 1.5)
-    ours, theirs, crowd = compare((WFRESUME, 4, "off"), (BASELINE, 4, "off"), (WFRESUME, 64, "off"))
+    yield Figure("The ceiling at 1 client", "/s", bare.rate, theirs.rate)
+    ours, theirs, crowd, bare = compare(
+        (WFRESUME, 4, "off"), (BASELINE, 4, "off"), (WFRESUME, 64, "off"), (BARE_INSERTS, 4, "off")
+    )
     yield rates("4 clients", ours, theirs, 1.5)
+    yield Figure("The ceiling at 4 clients", "/s", bare.rate, theirs.rate)
     for clients, label in (1, "1 client"), (4, "4 clients"):
         durable, yardstick = compare((WFRESUME, clients, "on"), (BASELINE, clients, "on"))
         yield rates(f"{label}, synchronous commit", durable, yardstick, 1.1)

@@ -109,6 +109,14 @@ BASELINE = System(
     "SELECT count(*) FROM by_hand.orders WHERE step <> 'completed'",
 )
 
+# No engine can be faster one statement at a time: each is a round trip and a commit that writes.
+BARE_INSERTS = System(
+    "bare",
+    "CREATE SCHEMA bare; CREATE TABLE bare.log ()",
+    "INSERT INTO bare.log DEFAULT VALUES;\n" * 6,
+    "SELECT 0",
+)
+
 
 def in_sets(size: int) -> System:
     return WFRESUME._replace(script=script(LIFECYCLES_IN_SETS, CLAIM_SET), size=size)
