@@ -37,6 +37,26 @@ MarkWaitsAhead(WorkItem *item, int after, int last)
 			SetMark(item, &item->definition->stages[no], MARK_AHEAD);
 }
 
+/* The item may have skipped such a stage in an earlier version, which left no mark to carry. */
+static void
+MarkGatesAdded(WorkItem *item, const Definition *from)
+{
+	const bool *before = StagesBefore(item->definition, item->stage_no);
+
+	for (int no = 0; no < item->definition->stage_count; no++)
+	{
+		const Stage *gate = &item->definition->stages[no];
+
+		if (!before[no] || gate->type != STAGE_GATE)
+			continue;
+
+		const Stage *old = FindStage(from, gate->name);
+
+		if (old == NULL || old->type != STAGE_GATE)
+			SetMark(item, gate, MARK_SKIPPED);
+	}
+}
+
 /* For an item that has just been given another version, whose stages may have other numbers. */
 void
 CarryMarks(WorkItem *item, const Definition *from)
@@ -53,4 +73,5 @@ CarryMarks(WorkItem *item, const Definition *from)
 		if (same != NULL)
 			SetMark(item, same, (Mark) old[no]);
 	}
+	MarkGatesAdded(item, from);
 }

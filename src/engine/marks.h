@@ -7,7 +7,7 @@
 typedef enum Mark
 {
 	MARK_NONE = '-',
-	MARK_SKIPPED = 's', /* a gate, when the item last came to it */
+	MARK_SKIPPED = 's', /* a gate, when the item last came to it, or one added behind it */
 	MARK_AHEAD = 'a',	/* a wait for a signal, which the item has since been put before */
 } Mark;
 

@@ -46,6 +46,20 @@ SELECT t.refuses(
 SELECT is(t.pos(wf_migrate('limit', 'small', 2, 'a lower limit')), 'pay/ready', 'one that would still skip it moves');
 SELECT is(t.pos(wf_migrate('limit', 'petty', 2, 'a lower limit')), 'pay/ready', 'and so does one that went round');
 
+CALL t.revise('limit', '{stages,1}', '{"name": "log", "type": "task"}');
+CALL t.revise('limit', '{stages,1}', '{"name": "cfo", "type": "task", "when": "$.input.amount > 10000"}');
+CALL t.run($$SELECT wf_migrate('limit', 'large', 3, 'no gate'); SELECT wf_migrate('limit', 'large', 1, 'back', 'pay')$$);
+SELECT t.refuses(
+    $$SELECT wf_migrate('limit', 'large', 2, 'a lower limit')$$, 'PT409',
+    'a stay in a version without the gate does not excuse it either', 'cfo'
+);
+CALL t.run($$SELECT wf_start('limit', 'task', '{"amount": 5000}', 'bob'); SELECT wf_complete(t.lease('limit', 'task'));
+    SELECT wf_migrate('limit', 'task', 1, 'now a gate', 'pay')$$);
+SELECT t.refuses(
+    $$SELECT wf_migrate('limit', 'task', 2, 'a lower limit')$$, 'PT409',
+    'nor does having skipped it when it was a task', 'cfo'
+);
+
 CALL t.run($$SELECT wf_define('eyes', '{"defaults": {"timeout": "1 day"}, "stages": [
     {"name": "Manager", "type": "gate"}, {"name": "finance", "type": "gate", "distinct_from": ["manager"]}]}');
     SELECT wf_start('eyes', 'respelled', '{}', 'bob'); SELECT t.answer('eyes', 'respelled', 'approved')$$);
