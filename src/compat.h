@@ -15,18 +15,12 @@
 #include "varatt.h"
 #define UpdateHeapTuple(table, tid, tuple)                                                         \
 	simple_heap_update(table, tid, tuple, &(TU_UpdateIndexes){0})
-#define TryUpdateHeapTuple(table, tid, tuple)                                                      \
-	heap_update(table, tid, tuple, GetCurrentCommandId(true), InvalidSnapshot, false,              \
-				&(TM_FailureData){0}, &(LockTupleMode){0}, &(TU_UpdateIndexes){0})
 #define GucExtraAlloc(size) guc_malloc(LOG, size)
 #define ParseQualifiedName(string) stringToQualifiedNameList(string, NULL)
 #define MayExecute(function, role)                                                                 \
 	(object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK)
 #else
 #define UpdateHeapTuple simple_heap_update
-#define TryUpdateHeapTuple(table, tid, tuple)                                                      \
-	heap_update(table, tid, tuple, GetCurrentCommandId(true), InvalidSnapshot, false,              \
-				&(TM_FailureData){0}, &(LockTupleMode){0})
 #define GucExtraAlloc(size) malloc(size)
 #define ParseQualifiedName(string) stringToQualifiedNameList(string)
 #define MayExecute(function, role) (pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK)

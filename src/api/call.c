@@ -16,9 +16,6 @@ RunBody(void *argument)
 	Call *call = argument;
 
 	call->result = call->body(call);
-	/* Nothing was written, and the second time it waits for the lock. */
-	if (call->opened != NULL && IsLost(call->opened))
-		call->result = call->body(call);
 }
 
 static void
@@ -185,9 +182,9 @@ ReadByToken(Call *call, bool is_lease, Token *token)
 WorkItem *
 OpenByToken(Call *call, bool is_lease, Token *token)
 {
-	call->opened =
-		LockItem(ReadByToken(call, is_lease, token), call->opened == NULL ? LOCK_LATE : LOCK_WAIT);
-	if (call->opened == NULL)
+	WorkItem *item = LockItem(ReadByToken(call, is_lease, token), LOCK_WAIT);
+
+	if (item == NULL)
 		RefuseToken(is_lease);
-	return call->opened;
+	return item;
 }

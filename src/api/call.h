@@ -16,7 +16,6 @@ typedef struct Call
 	const char *tenant; /* of the item, once that is known */
 	Duties duties;		/* in that tenant */
 	Datum (*body)(struct Call *call);
-	WorkItem *opened; /* by its token */
 	Datum result;
 } Call;
 

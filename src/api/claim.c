@@ -64,9 +64,8 @@ static bool
 TryLease(const Claim *claim, WorkItem *found)
 {
 	/* Locking the next version would mostly hold up the worker who has just leased it. */
-	WorkItem *item = IsOnQueue(claim, found) && !IsBeingReplaced(found)
-						 ? LockItem(found, LOCK_SKIP | LOCK_LATE)
-						 : NULL;
+	WorkItem *item =
+		IsOnQueue(claim, found) && !IsBeingReplaced(found) ? LockItem(found, LOCK_SKIP) : NULL;
 	bool is_leased = false;
 
 	if (item == NULL)
@@ -81,17 +80,12 @@ TryLease(const Claim *claim, WorkItem *found)
 	if (is_leased)
 	{
 		GrantLease(item, claim->worker, claim->lease);
-		/* Before the save, which notes where the input was found. */
-		RunOf(item);
+		EmitJob(claim->call, item);
 	}
 	else if (item->is_changed)
 		Advance(item);
 	SaveMoved(item);
-	/* A lost item is one that another claim has locked. */
-	if (!is_leased || IsLost(item))
-		return false;
-	EmitJob(claim->call, item);
-	return true;
+	return is_leased;
 }
 
 static void

@@ -8,8 +8,8 @@
 #include "stages/gate.h"
 
 /*
- * FNV-1a, since PostgreSQL's own hashes differ between machines and a dump must not. No name is 0.
- * Two names may share a number, so whoever reads a lane still compares the name.
+ * FNV-1a, since PostgreSQL's own hashes differ between machines and a dump must not. The empty name
+ * is 0. Two names may share a number, so whoever leases or shows an item still compares the name.
  */
 int64
 QueueNumber(const char *folded)

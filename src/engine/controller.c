@@ -112,7 +112,7 @@ OpenStage(WorkItem *item, const Stage *stage, const Arrival *arrival, Situation 
 			return OpenWait(item);
 		case STAGE_CHILDREN:
 			*state = SLEEPING;
-			return Secure(item) ? StartChildren(item) : NULL;
+			return StartChildren(item);
 		case STAGE_HANDOFF:
 			*state = HANDED_OFF;
 			return NULL;
@@ -233,8 +233,6 @@ ConfirmRecord(WorkItem *item)
 
 	if (reading.watch == NULL)
 		return true;
-	if (!Secure(item))
-		return false;
 
 	ErrorData *error = Attempt(Reread, &reading);
 
@@ -252,7 +250,7 @@ ConfirmRecord(WorkItem *item)
 static bool
 TakeStep(WorkItem *item)
 {
-	if (IsPaused(item) || IsLost(item))
+	if (IsPaused(item))
 		return false;
 	if (IsOverdue(item))
 		RecordDeadline(item);
@@ -264,7 +262,7 @@ TakeStep(WorkItem *item)
 		return false;
 	else
 	{
-		if (Secure(item) && ConfirmRecord(item))
+		if (ConfirmRecord(item))
 			RunSqlStage(item);
 		return StateOf(item) == DECIDED;
 	}

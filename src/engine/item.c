@@ -88,14 +88,6 @@ LockAncestors(const WorkItem *item, int options)
 	return result != ROW_BUSY;
 }
 
-/* Rows elsewhere that belong to an item are read and changed only under its lock. */
-static bool
-StandsAlone(const WorkItem *item)
-{
-	return item->parent == 0 &&
-		   (item->flags & (RESULTS_SPILLED | WAS_SIGNALLED | HAS_CHILDREN)) == 0;
-}
-
 /* The latest version, held until SaveItem. NULL if it is gone or, with LOCK_SKIP, in use. */
 WorkItem *
 LockItem(WorkItem *item, int options)
@@ -106,12 +98,8 @@ LockItem(WorkItem *item, int options)
 	if (item == NULL || ((options & LOCK_SKIP) && HeldItem(item->id, &by_this_call) != NULL) ||
 		!LockAncestors(item, options))
 		return NULL;
-	if ((options & LOCK_LATE) && StandsAlone(item) && MayLockLate(item))
-		item->grip = GRIP_LOOSE;
-	else
-		item =
-			LockLatest(item, options & LOCK_FAMILY ? LockTupleExclusive : LockTupleNoKeyExclusive,
-					   options, &result);
+	item = LockLatest(item, options & LOCK_FAMILY ? LockTupleExclusive : LockTupleNoKeyExclusive,
+					  options, &result);
 	if (item == NULL)
 		return NULL;
 	Examine(item);
@@ -153,15 +141,12 @@ SaveItem(WorkItem *item)
 	{
 		NoteRunPlace(item);
 		PlanAgenda(item);
+		SyncSeats(item);
+		WriteClosedPages(item);
 		if (item->stored_state == NOT_STARTED)
 			InsertRow(TABLE_ITEMS, item);
 		else
 			UpdateRow(TABLE_ITEMS, item);
-	}
-	if (item->is_changed && !IsLost(item))
-	{
-		SyncSeats(item);
-		WriteClosedPages(item);
 		NotePlace(item);
 		AnnounceWork(item);
 	}

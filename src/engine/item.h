@@ -12,7 +12,6 @@ typedef enum LockOption
 	LOCK_SKIP = 1 << 0,
 	LOCK_FAMILY = 1 << 1,	   /* also keeps everyone off its descendants */
 	LOCK_WITH_PARENT = 1 << 2, /* so that ending it will not have to wait */
-	LOCK_LATE = 1 << 3,		   /* the caller will see to an item that IsLost once it is saved */
 } LockOption;
 
 /* item.c */
@@ -40,7 +39,6 @@ extern char *EffectKeyOf(const WorkItem *item);
 #define StageOf(item) (&(item)->definition->stages[(item)->stage_no])
 #define StateOf(item) ((Situation) (item)->state)
 #define IssueTicket(item) ((item)->ticket = TicketOf((item)->seq, (item)->now))
-#define IsLost(item) ((item)->grip == GRIP_LOST)
 #define IsPaused(item) ((item)->paused_at != NO_TIME)
 #define IsBackingOff(item) ((item)->deadline != NO_TIME && (item)->now < (item)->deadline)
 #define Stay(item, cause) Transition(item, cause, StateOf(item))

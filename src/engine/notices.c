@@ -8,10 +8,8 @@
 #define CHANNEL "wfresume"
 
 static void
-Write(WorkItem *item, const char *kind, List *recipients, const char *token)
+Write(const WorkItem *item, const char *kind, List *recipients, const char *token)
 {
-	if (!Secure(item))
-		return;
 	InsertRow(TABLE_NOTICES, &(NoticeRow){.at = item->now,
 										  .item = item->id,
 										  .seq = item->seq,
@@ -27,14 +25,14 @@ Write(WorkItem *item, const char *kind, List *recipients, const char *token)
 }
 
 void
-WriteNotice(WorkItem *item, const char *kind, List *recipients)
+WriteNotice(const WorkItem *item, const char *kind, List *recipients)
 {
 	Write(item, kind, recipients, NULL);
 }
 
 /* With the token of the open gate. */
 void
-WriteGateNotice(WorkItem *item, const char *kind, List *recipients)
+WriteGateNotice(const WorkItem *item, const char *kind, List *recipients)
 {
 	Write(item, kind, recipients, TokenOf(item));
 }

@@ -3,6 +3,6 @@
 
 #include "engine/item.h"
 
-extern void WriteNotice(WorkItem *item, const char *kind, List *recipients);
-extern void WriteGateNotice(WorkItem *item, const char *kind, List *recipients);
+extern void WriteNotice(const WorkItem *item, const char *kind, List *recipients);
+extern void WriteGateNotice(const WorkItem *item, const char *kind, List *recipients);
 extern void AnnounceWork(const WorkItem *item);

@@ -3,8 +3,8 @@
 
 #include "access/htup_details.h"
 #include "access/tableam.h"
+#include "access/transam.h"
 #include "access/xact.h"
-#include "storage/procarray.h"
 #include "tcop/utility.h"
 #include "utils/snapmgr.h"
 
@@ -49,20 +49,6 @@ LockRow(TableId table, void *row, LockTupleMode mode, bool wait)
 	return ROW_GONE;
 }
 
-/* Whether, when the item was read, nobody had replaced it or held its lock; nor have we since. */
-bool
-MayLockLate(const WorkItem *item)
-{
-	HeapTupleHeader header = item->row.tuple->t_data;
-
-	if (!Layouts[TABLE_ITEMS].is_as_installed || item->row.read_in != GetCurrentCommandId(false))
-		return false;
-	return (header->t_infomask & HEAP_XMAX_INVALID) ||
-		   (HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) &&
-			(header->t_infomask & HEAP_XMAX_IS_MULTI) == 0 &&
-			!TransactionIdIsInProgress(HeapTupleHeaderGetRawXmax(header)));
-}
-
 /* Whether, by this call's snapshot, another transaction is still writing the next version. */
 bool
 IsBeingReplaced(const WorkItem *item)
@@ -70,27 +56,10 @@ IsBeingReplaced(const WorkItem *item)
 	HeapTupleHeader header = item->row.tuple->t_data;
 	TransactionId writer = HeapTupleHeaderGetRawXmax(header);
 
+	/* A snapshot with many subtransactions takes one that has aborted for its running parent. */
 	return !IsolationUsesXactSnapshot() &&
 		   (header->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_IS_MULTI)) == 0 &&
 		   !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) &&
 		   !TransactionIdIsCurrentTransactionId(writer) &&
-		   XidInMVCCSnapshot(writer, SessionSnapshot());
-}
-
-/* For a rule that is about to reach outside the item. If this is false, it must not. */
-bool
-Secure(WorkItem *item)
-{
-	if (item->grip == GRIP_LOOSE)
-	{
-		TupleTableSlot *slot = FoundSlot(TABLE_ITEMS);
-		TM_Result result =
-			table_tuple_lock(UseTable(TABLE_ITEMS)->relation, &item->row.tid, SessionSnapshot(),
-							 slot, GetCurrentCommandId(true), LockTupleNoKeyExclusive, LockWaitSkip,
-							 0, &(TM_FailureData){0});
-
-		ExecClearTuple(slot);
-		item->grip = result == TM_Ok ? GRIP_LOCKED : GRIP_LOST;
-	}
-	return item->grip == GRIP_LOCKED;
+		   XidInMVCCSnapshot(writer, SessionSnapshot()) && !TransactionIdDidAbort(writer);
 }

@@ -112,7 +112,7 @@ SetResult(WorkItem *item, const char *stage, const Jsonb *result)
 	Jsonb *results = WithMember(Fetched(item->results), stage, result);
 
 	item->results = JsonbPGetDatum(results);
-	if (VARSIZE(results) > INLINE_RESULT_BYTES && Secure(item))
+	if (VARSIZE(results) > INLINE_RESULT_BYTES)
 		Spill(item, results);
 }
 

@@ -39,7 +39,6 @@ typedef struct Row
 	ItemPointerData tid;
 	HeapTuple tuple; /* as it was read */
 	Datum *values;	 /* of that tuple */
-	CommandId read_in;
 } Row;
 
 typedef struct DefinitionRow
@@ -109,14 +108,6 @@ typedef enum ItemFlag
 
 #define CONTROLLER_ORDERS (TO_CANCEL | TO_AMEND | TO_RETRY)
 
-/* An item whose update comes at once needs no lock before it, which would be written to WAL too. */
-typedef enum Grip
-{
-	GRIP_LOCKED,
-	GRIP_LOOSE, /* not locked yet, and nothing else may be written until it is */
-	GRIP_LOST,	/* another transaction came first: what was done in memory is void */
-} Grip;
-
 typedef struct WorkItem
 {
 	Row row;
@@ -177,7 +168,6 @@ typedef struct WorkItem
 	TimestampTz now; /* read once the item was locked */
 	Situation stored_state;
 	Situation traced_state; /* where the transitions made since then lead */
-	Grip grip;
 	bool is_changed;
 	bool moved_by_controller;
 	int steps;				/* that the controller has taken in this call */

@@ -152,7 +152,6 @@ TakeRow(TableId table, TupleTableSlot *slot, void *row)
 	tuple->t_self = slot->tts_tid;
 	ExecClearTuple(slot);
 	DecodeRow(table, slot->tts_tupleDescriptor, tuple, row);
-	((Row *) row)->read_in = GetCurrentCommandId(false);
 }
 
 /* One snapshot serves until something is written, so that a reader sees one state of all tables. */
@@ -204,18 +203,6 @@ HeldItem(int64 id, bool *by_this_call)
 				return lfirst(cell);
 	}
 	return NULL;
-}
-
-/* Nothing could take the write back if an item's lock were then lost. */
-void
-RequireOthersLocked(const Row *written)
-{
-	ListCell *cell;
-
-	for (const Session *session = CurrentSession; session != NULL; session = session->outer)
-		foreach(cell, session->held)
-			if (lfirst(cell) != written && ((WorkItem *) lfirst(cell))->grip != GRIP_LOCKED)
-				elog(ERROR, "a row was to be written before its item was locked");
 }
 
 /* Until the transaction ends, others that call this wait. Readers and other writers do not. */

@@ -38,7 +38,6 @@ extern Relation UseIndex(TableId table, IndexId index);
 extern TupleTableSlot *FoundSlot(TableId table);
 extern Snapshot SessionSnapshot(void);
 extern void TakeRow(TableId table, TupleTableSlot *slot, void *row);
-extern void RequireOthersLocked(const Row *written);
 
 /* executor.c */
 extern void WriteThroughExecutor(TableId table, Row *row, CmdType command);

@@ -80,9 +80,7 @@ typedef enum LockResult
 } LockResult;
 
 extern LockResult LockRow(TableId table, void *row, LockTupleMode mode, bool wait);
-extern bool MayLockLate(const WorkItem *item);
 extern bool IsBeingReplaced(const WorkItem *item);
-extern bool Secure(WorkItem *item);
 extern void RefuseConcurrentChange(void) __attribute__((noreturn));
 
 /* write.c */

@@ -37,21 +37,6 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 				 is_checked ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, may_prune, NULL);
 }
 
-/* A loose item is replaced only if it is as it was read, and the update is then its lock. */
-static bool
-ReplaceItem(WorkItem *item, HeapTuple tuple, const Datum *values)
-{
-	Relation relation = UseTable(TABLE_ITEMS)->relation;
-
-	CheckTransition(item, item->row.values, values);
-	if (item->grip == GRIP_LOCKED)
-		UpdateHeapTuple(relation, &item->row.tid, tuple);
-	else if (item->grip == GRIP_LOOSE)
-		item->grip =
-			TryUpdateHeapTuple(relation, &item->row.tid, tuple) == TM_Ok ? GRIP_LOCKED : GRIP_LOST;
-	return item->grip == GRIP_LOCKED;
-}
-
 static void
 StoreTuple(TableId table, Row *row, CmdType command)
 {
@@ -64,12 +49,12 @@ StoreTuple(TableId table, Row *row, CmdType command)
 
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
 
+	if (replaces_item)
+		CheckTransition((WorkItem *) row, row->values, values);
 	if (command == CMD_INSERT)
 		simple_heap_insert(relation, tuple);
-	else if (!replaces_item)
+	else
 		UpdateHeapTuple(relation, &row->tid, tuple);
-	else if (!ReplaceItem((WorkItem *) row, tuple, values))
-		return;
 	for (int id = 0; id < IndexCount(table) && !HeapTupleIsHeapOnly(tuple); id++)
 		AddIndexEntry(table, id, tuple, values, nulls, replaces_item);
 	row->tid = tuple->t_self;
@@ -86,11 +71,9 @@ WriteRow(TableId table, Row *row, CmdType command)
 		elog(ERROR, "a session that only reads tried to write");
 	PreventCommandIfReadOnly("a wfresume write");
 	PreventCommandIfParallelMode("a wfresume write");
-	RequireOthersLocked(row);
 	if (!Layouts[table].is_as_installed)
 	{
-		if (table != TABLE_ITEMS || Secure((WorkItem *) row))
-			WriteThroughExecutor(table, row, command);
+		WriteThroughExecutor(table, row, command);
 		return;
 	}
 	CheckCmdReplicaIdentity(relation, command);

@@ -64,5 +64,19 @@ SELECT
     )
 FROM unnest('{"a first","z last"}'::text[]) AS name, unnest('{t.swallow,t.jump}'::text[]) AS function;
 
+CREATE TABLE t.seen (events bigint);
+CREATE FUNCTION t.count_events() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO t.seen SELECT count(*) FROM wf_history AS h WHERE h.ref = NEW.ref;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER audit AFTER UPDATE ON wfresume.items FOR EACH ROW EXECUTE FUNCTION t.count_events();
+CALL t.run($$SELECT wf_decide(t.token('tour', 'waiting'), 'approved', 'carol', comment => repeat('long ', 200))$$);
+SELECT results_eq(
+    'TABLE t.seen', $$SELECT count(*) FROM wf_history WHERE ref = 'waiting'$$,
+    'an AFTER trigger sees the whole history, a page that the call closed included'
+);
+
 SELECT * FROM finish();
 ROLLBACK;

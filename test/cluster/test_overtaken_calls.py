@@ -1,4 +1,4 @@
-"""A call that is overtaken between reading an item and writing it acts as if it had come second."""
+"""Calls that read an item which another transaction changes before they lock it."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +16,6 @@ SETUP = """
     CREATE TABLE ledger (ref text);
     CREATE FUNCTION book(context jsonb) RETURNS jsonb LANGUAGE sql
     AS $$ INSERT INTO ledger VALUES (context ->> 'ref') RETURNING '1'::jsonb $$;
-    CREATE TABLE orders AS SELECT '1' AS id, 5 AS amount;
-    ALTER TABLE orders ADD PRIMARY KEY (id);
     SELECT wf_define('part', '{"stages": [{"name": "make", "type": "task"}]}');
 """
 CLAIM = "SELECT lease_token FROM wf_claim('w', '%s')"
@@ -46,7 +44,7 @@ SEQUELS: dict[str, tuple[list[Any], str, str]] = {
 def start(db: Database, *stages: Any, **keys: Any) -> None:
     db.query(SETUP)
     db.query("SELECT wf_define('w', %s)", [json.dumps({"stages": stages, **keys})])
-    db.query("""SELECT wf_start('w', '1', '{"amount": 5, "parts": [{}]}', 'sam')""")
+    db.query("""SELECT wf_start('w', '1', '{"parts": [{}]}', 'sam')""")
 
 
 def overtaken(db: Database, call: str, rival: str, level: str = "READ COMMITTED") -> Any:
@@ -68,7 +66,7 @@ def overtaken(db: Database, call: str, rival: str, level: str = "READ COMMITTED"
 
 @pytest.mark.parametrize(
     "rival, times",
-    [("SELECT", 1), ("SELECT wf_heartbeat('{}')", 1), ("SELECT wf_fail('{}', '1')", 0)],
+    [("SELECT wf_heartbeat('{}')", 1), ("SELECT wf_fail('{}', '1')", 0)],
 )
 @pytest.mark.parametrize("sequel", SEQUELS)
 def test_a_completion_happens_once_or_not_at_all(
@@ -108,25 +106,11 @@ def test_both_votes_count(db: Database) -> None:
     assert (db.value(EVENTS, ["voted"]), db.value(EVENTS, ["decided"])) == (1, 1)
 
 
-@pytest.mark.parametrize("kind, event", [("task", "claimed"), ("effect", "requested")])
-def test_a_claim_goes_on_to_the_next_item(db: Database, kind: str, event: str) -> None:
-    start(db, {"name": "work", "type": kind})
-    db.query("SELECT wf_start('w', '2')")
-    assert overtaken(db, "SELECT ref FROM wf_claim('w', 'ann')", CLAIM % "bob") == [("2",)]
-    assert db.value(EVENTS, [event]) == 2
-    assert damage(db) == []
-
-
-@pytest.mark.parametrize(
-    "rival, amendments", [("SELECT", 1), ("SELECT wf_pause('w', '1', 'x')", 0)]
-)
-def test_a_claim_finds_that_the_watched_row_changed(
-    db: Database, rival: str, amendments: int
-) -> None:
-    start(db, GATE, {"name": "pay", "type": "effect"})
-    db.query("SELECT wf_watch('w', 'orders', 'id', '{amount}')")
-    db.query("SELECT wf_decide((wf_resume('w', '1')).token, 'approved', 'ann')")
-    db.query("SET session_replication_role = replica; UPDATE orders SET amount = 5000")
-    assert overtaken(db, CLAIM % "ann", rival) == []
-    assert (db.value(EVENTS, ["amended"]), db.value(EVENTS, ["requested"])) == (amendments, 0)
-    assert damage(db) == []
+def test_a_claim_that_was_rolled_back_hides_nothing(db: Database) -> None:
+    start(db, TASK)
+    with db.connect(autocommit=False) as bulk, db.connect(autocommit=False) as undone:
+        # Past 64 subtransactions, a snapshot takes an aborted one for its running parent.
+        for _ in range(70):
+            bulk.execute("SAVEPOINT s; INSERT INTO ledger VALUES ('x'); RELEASE s")
+        undone.execute(f"SAVEPOINT s; {CLAIM % 'ann'}; ROLLBACK TO s")
+        assert db.query("SELECT ref FROM wf_claim('w', 'bob')") == [("1",)]
