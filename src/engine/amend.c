@@ -41,9 +41,8 @@ DropApprovals(WorkItem *item, bool in_rework)
 	for (const Stage *stage = definition->stages;
 		 stage < definition->stages + definition->stage_count; stage++)
 	{
-		const char *decision = IsPinnedGate(stage) ? DecisionAt(item, stage) : NULL;
-
-		if (decision == NULL || (in_rework && strcmp(decision, SuccessOf(stage)->name) != 0))
+		if (in_rework ? !IsApprovedAt(item, stage)
+					  : !IsPinnedGate(stage) || DecisionAt(item, stage) == NULL)
 			continue;
 		SetResult(item, stage->name, NULL);
 		if (in_rework)

@@ -107,6 +107,24 @@ DecisionAt(WorkItem *item, const Stage *gate)
 	return TextOf(FieldOf(JsonValue(ResultOf(item, gate->name)), "decision"));
 }
 
+bool
+IsApprovedAt(WorkItem *item, const Stage *stage)
+{
+	return IsPinnedGate(stage) && SameText(DecisionAt(item, stage), SuccessOf(stage)->name);
+}
+
+/* Not if another gate, such as an appeal, has approved and will not be asked again. */
+static bool
+StandsRejected(WorkItem *item, const Stage *gate, Target target)
+{
+	if (!SameText(DecisionAt(item, gate), "rejected"))
+		return false;
+	for (int no = 0; no < item->definition->stage_count; no++)
+		if (IsApprovedAt(item, &item->definition->stages[no]) && !LeadsToGate(item, target, no))
+			return false;
+	return true;
+}
+
 /* The pinned gate that success would bring the item back to, or else the first. */
 static Target
 GateToPassAgain(const WorkItem *item, int from, Target otherwise)
@@ -143,10 +161,13 @@ PinIfBypassed(WorkItem *item, int from, Target target)
 
 	if (gate == NULL)
 		return target;
-	if (LeadsToGate(item, target, gate->no) || SameText(DecisionAt(item, gate), "rejected"))
-		Unpin(item);
-	else if (item->flags & APPROVAL_VOIDED)
+
+	bool comes_to_gate = LeadsToGate(item, target, gate->no);
+
+	if (!comes_to_gate && (item->flags & APPROVAL_VOIDED))
 		return gate->no;
+	if (comes_to_gate || StandsRejected(item, gate, target))
+		Unpin(item);
 	else
 		PinAtGate(item, gate);
 	return target;

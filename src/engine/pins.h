@@ -9,6 +9,7 @@ extern void PinBefore(WorkItem *item, const Stage *stage);
 extern Target PinIfBypassed(WorkItem *item, int from, Target target);
 extern bool HasPinnedGateAhead(const WorkItem *item);
 extern const char *DecisionAt(WorkItem *item, const Stage *gate);
+extern bool IsApprovedAt(WorkItem *item, const Stage *stage);
 extern void SealIfActedBefore(WorkItem *item, const Stage *stage);
 extern void NoteActed(WorkItem *item);
 extern void NoteChildsActs(WorkItem *parent, const WorkItem *child);

@@ -45,5 +45,32 @@ CALL t.inflate('ending', 'r');
 CALL t.finish('ending', 'r', 'typo');
 SELECT is(t.at('ending', 'r'), 'boss/waiting', 'amended in rework that would complete the item');
 
+CALL t.define('appeal', '[
+    {"name": "boss", "type": "gate", "on": {"approved": "pay", "rejected": "plead"}},
+    {"name": "plead", "type": "task", "on": {"minor": "pay"}},
+    {"name": "board", "type": "gate"},
+    {"name": "audit", "type": "task", "on": {"redo": "plead"}},
+    {"name": "pay", "type": "effect", "queue": "pay"}]');
+CREATE PROCEDURE t.win_appeal(ref text) LANGUAGE plpgsql AS $$
+BEGIN
+    CALL t.open('appeal', ref, '{"amount": 500}');
+    PERFORM t.answer('appeal', ref, 'rejected', 'bob');
+    CALL t.finish('appeal', ref, 'done');
+    CALL t.pass('appeal', ref, '{carol}');
+    CALL t.finish('appeal', ref, 'redo');
+END
+$$;
+
+CALL t.win_appeal('early');
+CALL t.inflate('appeal', 'early');
+CALL t.finish('appeal', 'early', 'minor');
+SELECT is(t.at('appeal', 'early'), 'boss/waiting', 'amended in rework after a rejection was overruled');
+
+CALL t.win_appeal('late');
+CALL t.finish('appeal', 'late', 'minor');
+SELECT is(t.at('appeal', 'late'), 'pay/ready', 'the second gate''s approval stands');
+CALL t.inflate('appeal', 'late');
+SELECT is(t.at('appeal', 'late'), 'boss/waiting', 'until the record is amended');
+
 SELECT * FROM finish();
 ROLLBACK;
