@@ -52,8 +52,7 @@ COMMENT ON TABLE wfresume.runs IS 'The address and input of each item, which no 
 -- WAL leaves out the unchanged start and end of an updated row, so what changes most is in the middle.
 -- The end has no aligned column, whose padding would differ from one version to the next.
 CREATE TABLE wfresume.items (
-    -- The newest page fills with versions of a few items: splitting it is cheaper than packing it.
-    id bigint PRIMARY KEY WITH (deduplicate_items = off),
+    id bigint PRIMARY KEY,
     secret uuid NOT NULL,
     run_place bigint,
     run int NOT NULL,
@@ -173,9 +172,7 @@ CREATE TABLE wfresume.notices (
 COMMENT ON TABLE wfresume.notices IS 'The outbox.';
 
 -- Queue heads fill with dead index entries at the rate of work, whatever the table's size.
--- The room left on a page is for a row's next version: on another page, WAL would hold all of it.
 ALTER TABLE wfresume.items SET (
-    fillfactor = 94,
     autovacuum_vacuum_scale_factor = 0,
     autovacuum_vacuum_threshold = 20000,
     autovacuum_vacuum_cost_delay = 0,
