@@ -22,10 +22,12 @@ AddIndexEntry(TableId table, IndexId id, HeapTuple tuple, const Datum *values, c
 	/* An item keeps its id, so there is no duplicate to look for. */
 	bool is_checked = index->rd_index->indisunique && !replaces_item;
 	/*
-	 * Before it splits a page, the index may look for dead versions there. In a bulk job it would
-	 * find only those that the job itself still holds up.
+	 * Before it splits a page, the agenda may look there for dead entries that no scan will reach.
+	 * In a bulk job it would find only those that the job itself still holds up. The primary key
+	 * packs an item's versions so tightly that the search would cost more than it saves.
 	 */
-	bool may_prune = replaces_item && GetCurrentCommandId(false) < BULK_JOB_WRITES;
+	bool may_prune =
+		replaces_item && id == SECOND_INDEX && GetCurrentCommandId(false) < BULK_JOB_WRITES;
 
 	for (int i = 0; i < index->rd_index->indnatts; i++)
 	{
