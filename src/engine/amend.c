@@ -79,7 +79,7 @@ bool
 RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version, const char *actor)
 {
 	bool input_changed = changes != NULL && WouldAmend(item, changes);
-	bool voids = item->pin != 0;
+	bool voids = IsPinned(item);
 
 	if (!input_changed &&
 		(record_version == NULL || SameText(record_version, item->record_version)))

@@ -40,7 +40,6 @@ BeginVisit(WorkItem *item, const Stage *stage, const Arrival *arrival)
 	ForgetVisit(item);
 	if (arrival->since != NULL)
 		item->since = item->progress_at = *arrival->since;
-	MarkWaitsAhead(item, stage->no, item->stage_no);
 	item->stage_no = (int16) stage->no;
 	item->stage = stage->name;
 }

@@ -2,7 +2,7 @@
 #include "engine/family.h"
 
 #include "engine/record.h"
-#include "engine/pins.h"
+#include "engine/seals.h"
 #include "util/scratch.h"
 
 /* The parent must be locked with LOCK_FAMILY, unless its children are disowned. */

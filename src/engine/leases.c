@@ -6,7 +6,7 @@
 #include "engine/dead_tokens.h"
 #include "engine/notices.h"
 #include "engine/record.h"
-#include "engine/pins.h"
+#include "engine/seals.h"
 #include "util/duration.h"
 #include "util/json.h"
 #include "util/names.h"

@@ -1,6 +1,8 @@
 /* An item's marks: a letter for each stage, up to the last that has one. */
 #include "engine/marks.h"
 
+#include "engine/pins.h"
+
 #define CountOf(marks) ((marks) != NULL ? (int) strlen(marks) : 0)
 
 Mark
@@ -30,16 +32,19 @@ SetMark(WorkItem *item, const Stage *stage, Mark mark)
 }
 
 void
-MarkWaitsAhead(WorkItem *item, int after, int last)
+MarkWaitsAhead(WorkItem *item, int stage_no)
 {
-	for (int no = after + 1; no <= last; no++)
-		if (item->definition->stages[no].signal != NULL)
-			SetMark(item, &item->definition->stages[no], MARK_AHEAD);
+	const Definition *definition = item->definition;
+
+	for (int no = 0; definition->has_signals && no < definition->stage_count; no++)
+		if (definition->stages[no].signal != NULL && no != stage_no &&
+			!StagesBefore(definition, stage_no)[no])
+			SetMark(item, &definition->stages[no], MARK_AHEAD);
 }
 
-/* The item may have skipped such a stage in an earlier version, which left no mark to carry. */
+/* A gate that a migration puts behind the item was not gone round, and may have left no mark. */
 static void
-MarkGatesAdded(WorkItem *item, const Definition *from)
+MarkGatesWaived(WorkItem *item, const Definition *from, int old_stage_no)
 {
 	const bool *before = StagesBefore(item->definition, item->stage_no);
 
@@ -47,19 +52,20 @@ MarkGatesAdded(WorkItem *item, const Definition *from)
 	{
 		const Stage *gate = &item->definition->stages[no];
 
-		if (!before[no] || gate->type != STAGE_GATE)
+		if (!before[no] || gate->type != STAGE_GATE || DecisionAt(item, gate) != NULL)
 			continue;
 
 		const Stage *old = FindStage(from, gate->name);
 
-		if (old == NULL || old->type != STAGE_GATE)
+		if (old == NULL || old->type != STAGE_GATE || !StagesBefore(from, old_stage_no)[old->no] ||
+			!HasWayRound(from, old->no, old_stage_no))
 			SetMark(item, gate, MARK_SKIPPED);
 	}
 }
 
 /* For an item that has just been given another version, whose stages may have other numbers. */
 void
-CarryMarks(WorkItem *item, const Definition *from)
+CarryMarks(WorkItem *item, const Definition *from, int old_stage_no)
 {
 	const char *old = item->marks;
 	int count = Min(CountOf(old), from->stage_count);
@@ -73,5 +79,5 @@ CarryMarks(WorkItem *item, const Definition *from)
 		if (same != NULL)
 			SetMark(item, same, (Mark) old[no]);
 	}
-	MarkGatesAdded(item, from);
+	MarkGatesWaived(item, from, old_stage_no);
 }

@@ -5,6 +5,7 @@
 #include "engine/marks.h"
 #include "engine/pins.h"
 #include "engine/route.h"
+#include "engine/seals.h"
 #include "stages/gate.h"
 #include "util/json.h"
 #include "util/names.h"
@@ -26,12 +27,6 @@ SameSetting(const Stage *a, const Stage *b, const char *key)
 	JsonbValue *right = FieldOf(JsonValue(b->settings), key);
 
 	return left == NULL || right == NULL ? left == right : SameJson(JsonOf(*left), JsonOf(*right));
-}
-
-static bool
-HasWayRound(const Definition *definition, int gate, int stage_no)
-{
-	return StagesReachedFrom(definition, 0, gate)[stage_no];
 }
 
 /* Whether the new version, too, would have let this item get from the gate to its stage. */
@@ -78,15 +73,6 @@ RefuseSkippedGates(WorkItem *item, const Migration *plan)
 				"Version %d has the gate \"%s\" before \"%s\".", plan->to->version, gate->name,
 				plan->stage->name);
 	}
-}
-
-/* Whether success at every stage leads from the one to the other. */
-static bool
-IsOnTheWay(const Definition *definition, Target from, int to)
-{
-	for (int steps = 0; IsStage(from) && from != to && steps < definition->stage_count; steps++)
-		from = SuccessOf(&definition->stages[from])->target;
-	return from == to;
 }
 
 /* An effect that has moved from behind the item to ahead would be repeated; the other way, left
@@ -187,14 +173,18 @@ Repin(WorkItem *item, const Definition *from, const Migration *plan)
 {
 	const Stage *old_pin = item->pin != 0 ? &from->stages[PinnedGate(item)] : NULL;
 	const Stage *same = old_pin != NULL ? FindStage(plan->to, old_pin->name) : NULL;
+	bool was_pinned = IsPinned(item);
+	bool stays = SameName(plan->stage->name, item->stage);
 
-	if ((item->flags & OFF_THE_WAY) == 0 || !SameName(plan->stage->name, item->stage))
+	item->pin = 0;
+	if ((item->flags & OFF_THE_WAY) == 0 || !stays)
 		PinBefore(item, plan->stage);
-	if (same != NULL && plan->verdict == VERDICT_KEPT)
-		PinAtGate(item, same);
+	if (same != NULL && stays)
+		KeepPin(item, same, was_pinned && plan->verdict == VERDICT_KEPT);
 	PinAtGate(item, plan->stage);
-	if (item->pin == 0 || (item->flags & HAS_ACTED) == 0 ||
-		(same != NULL && same->no == PinnedGate(item) && KeepsActsBeforePin(item, from, old_pin)))
+	if (!IsPinned(item) || (item->flags & HAS_ACTED) == 0 ||
+		(was_pinned && same != NULL && same->no == PinnedGate(item) &&
+		 KeepsActsBeforePin(item, from, old_pin)))
 		return;
 	/* What it has done now lies past a gate. */
 	SealIfActedBefore(item, plan->stage);
@@ -247,7 +237,7 @@ void
 Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 {
 	const Definition *from = item->definition;
-	bool same_type = plan.stage->type == StageOf(item)->type;
+	const Stage *old_stage = StageOf(item);
 	TimestampTz deadline = DeadlineToKeep(item, &plan);
 
 	if (plan.to->version == item->version && plan.verdict == VERDICT_KEPT)
@@ -262,8 +252,8 @@ Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 	item->stage_no = (int16) plan.stage->no;
 	Repin(item, from, &plan);
 	RespellResults(item);
-	CarryMarks(item, from);
-	MarkWaitsAhead(item, item->stage_no, plan.to->stage_count - 1);
+	CarryMarks(item, from, old_stage->no);
+	MarkWaitsAhead(item, item->stage_no);
 	if (plan.verdict == VERDICT_KEPT)
 	{
 		Stay(item, CAUSE_MIGRATE);
@@ -274,7 +264,7 @@ Migrate(WorkItem *item, Migration plan, const char *actor, const char *note)
 	}
 	/* Entering the stage it is stalled at is a retry, which goes on with the same work. */
 	item->flags &= ~CONTROLLER_ORDERS;
-	if (StateOf(item) == STALLED && same_type)
+	if (StateOf(item) == STALLED && plan.stage->type == old_stage->type)
 		item->flags |= TO_RETRY;
 	Enter(item, plan.stage->no,
 		  (Arrival){CAUSE_MIGRATE, .unconditional = plan.verdict == VERDICT_REOPENED,

@@ -1,23 +1,32 @@
-/* Which gate an amendment takes an item back to, and from when its record can no longer change. */
+/* Which gate an amendment takes an item back to. */
 #include "engine/pins.h"
 
 #include "util/json.h"
 #include "util/names.h"
 
+static void
+Pin(WorkItem *item, const Stage *gate)
+{
+	if (item->pin == 0)
+		item->pin = (int16) (gate->no + 1);
+	item->flags &= ~OFF_THE_WAY;
+}
+
 /* The first pinned gate that the item reaches, even to skip it, is where amendments go back to. */
 void
 PinAtGate(WorkItem *item, const Stage *stage)
 {
-	if (item->pin != 0 || !IsPinnedGate(stage))
+	if (!IsPinnedGate(stage))
 		return;
-	item->pin = (int16) (stage->no + 1);
-	item->flags &= ~(APPROVAL_VOIDED | OFF_THE_WAY);
+	Pin(item, stage);
+	if (PinnedGate(item) == stage->no)
+		item->flags &= ~APPROVAL_VOIDED;
 }
 
+/* The gate is remembered, so that a later one, such as an appeal, does not take its place. */
 static void
 Unpin(WorkItem *item)
 {
-	item->pin = 0;
 	item->flags |= OFF_THE_WAY;
 }
 
@@ -36,68 +45,6 @@ LeadsToGate(const WorkItem *item, Target target, int gate)
 		target = SuccessOf(stage)->target;
 	}
 	return false;
-}
-
-/* No approval stands once the pinned gate rejects, or the item is sent back to pass it again. */
-void
-UnpinForRework(WorkItem *item, Target target)
-{
-	const Stage *stage = StageOf(item);
-
-	if (item->pin == 0 || !IsStage(target) || (item->flags & TO_RETRY))
-		return;
-	if (item->flags & TO_AMEND)
-	{
-		if (LeadsToGate(item, target, PinnedGate(item)))
-			Unpin(item);
-		return;
-	}
-
-	bool succeeded = strcmp(item->outcome, SuccessOf(stage)->name) == 0;
-	bool sent_back = !succeeded || (stage->type != STAGE_GATE && target < PinnedGate(item));
-
-	if ((stage->no == PinnedGate(item) && strcmp(item->outcome, "rejected") == 0) ||
-		(sent_back && LeadsToGate(item, target, PinnedGate(item))))
-		Unpin(item);
-}
-
-static const Stage *
-FirstPinnedGateBefore(const Definition *definition, int stage_no)
-{
-	const bool *before = StagesBefore(definition, stage_no);
-
-	for (int no = 0; no < definition->stage_count; no++)
-		if (before[no] && IsPinnedGate(&definition->stages[no]))
-			return &definition->stages[no];
-	return NULL;
-}
-
-/* For an item put at a stage without walking there. */
-void
-PinBefore(WorkItem *item, const Stage *stage)
-{
-	const Stage *gate = FirstPinnedGateBefore(item->definition, stage->no);
-
-	item->pin = 0;
-	if (gate != NULL && LeadsToGate(item, stage->no, gate->no))
-		Unpin(item);
-	else if (gate != NULL)
-		PinAtGate(item, gate);
-}
-
-/* For the same: what lies between the approval and that stage has been done. */
-void
-SealIfActedBefore(WorkItem *item, const Stage *stage)
-{
-	if (item->pin == 0)
-		return;
-
-	const bool *before = StagesBefore(item->definition, stage->no);
-	const bool *before_pin = StagesBefore(item->definition, PinnedGate(item));
-
-	for (int no = 0; no < item->definition->stage_count; no++)
-		if (before[no] && !before_pin[no] && MayAct(&item->definition->stages[no]))
-			NoteActed(item);
 }
 
 /* The decision in a gate's latest result, or NULL. */
@@ -125,22 +72,126 @@ StandsRejected(WorkItem *item, const Stage *gate, Target target)
 	return true;
 }
 
-/* The pinned gate that success would bring the item back to, or else the first. */
+/* No approval stands once the pinned gate rejects, or the item is sent back to pass it again. */
+void
+UnpinForRework(WorkItem *item, Target target)
+{
+	const Stage *stage = StageOf(item);
+
+	if (!IsPinned(item) || !IsStage(target) || (item->flags & TO_RETRY))
+		return;
+	if (item->flags & TO_AMEND)
+	{
+		if (LeadsToGate(item, target, PinnedGate(item)))
+			Unpin(item);
+		return;
+	}
+
+	const Stage *gate = &item->definition->stages[PinnedGate(item)];
+	bool succeeded = strcmp(item->outcome, SuccessOf(stage)->name) == 0;
+	bool sent_back = !succeeded || (stage->type != STAGE_GATE && target < gate->no);
+	bool rejected = IsPinnedGate(stage) && strcmp(item->outcome, "rejected") == 0;
+
+	if ((rejected && (stage == gate || StandsRejected(item, gate, target))) ||
+		(sent_back && LeadsToGate(item, target, gate->no)))
+		Unpin(item);
+}
+
+static const Stage *
+FirstPinnedGateBefore(const Definition *definition, int stage_no)
+{
+	const bool *before = StagesBefore(definition, stage_no);
+
+	for (int no = 0; no < definition->stage_count; no++)
+		if (before[no] && IsPinnedGate(&definition->stages[no]))
+			return &definition->stages[no];
+	return NULL;
+}
+
+/* Whether a route chooses between the gate and that stage, so that an item meets only one. */
+static bool
+IsAlternative(const Definition *definition, int gate, int stage_no)
+{
+	return !IsOnTheWay(definition, gate, stage_no) && HasWayRound(definition, gate, stage_no);
+}
+
+/* The pinned gate that success brings the item to first, with nothing acting on its approval. */
+static const Stage *
+NextPinnedGate(const WorkItem *item, Target from)
+{
+	Target target = from;
+
+	for (int steps = 0; IsStage(target) && steps < item->definition->stage_count; steps++)
+	{
+		const Stage *stage = &item->definition->stages[target];
+
+		if (IsPinnedGate(stage))
+			return LeadsToGate(item, from, target) ? stage : NULL;
+		target = SuccessOf(stage)->target;
+	}
+	return NULL;
+}
+
+/* The gate that counts at that stage for an item that remembers none, if it can have come by one.
+ */
+static const Stage *
+GateFor(const WorkItem *item, int stage_no)
+{
+	const Stage *first = FirstPinnedGateBefore(item->definition, stage_no);
+	const Stage *next = first != NULL ? NextPinnedGate(item, stage_no) : NULL;
+
+	return next != NULL && IsAlternative(item->definition, first->no, next->no) ? next : first;
+}
+
+/* For an item put at a stage without walking there. */
+void
+PinBefore(WorkItem *item, const Stage *stage)
+{
+	const Stage *gate = GateFor(item, stage->no);
+
+	item->pin = 0;
+	if (gate != NULL && LeadsToGate(item, stage->no, gate->no))
+		Unpin(item);
+	else if (gate != NULL)
+		PinAtGate(item, gate);
+}
+
+/* For an item that stays where it was in another version. A gate added before its own comes first.
+ */
+void
+KeepPin(WorkItem *item, const Stage *gate, bool was_pinned)
+{
+	if (!IsPinnedGate(gate))
+		return;
+	if (item->pin == 0 || IsAlternative(item->definition, PinnedGate(item), gate->no))
+		item->pin = (int16) (gate->no + 1);
+	if (was_pinned)
+		Pin(item, gate);
+}
+
+/* The gate that it remembers, else the one that success would bring it back to, else the first. */
 static Target
 GateToPassAgain(const WorkItem *item, int from, Target otherwise)
 {
-	int first = NO_STAGE;
+	const Stage *next = NextPinnedGate(item, from);
 
+	if (item->pin != 0)
+		return PinnedGate(item);
+	if (next != NULL)
+		return next->no;
 	for (int no = 0; no < item->definition->stage_count; no++)
-	{
-		if (!IsPinnedGate(&item->definition->stages[no]))
-			continue;
-		if (LeadsToGate(item, from, no))
+		if (IsPinnedGate(&item->definition->stages[no]))
 			return no;
-		if (first == NO_STAGE)
-			first = no;
-	}
-	return first != NO_STAGE ? first : otherwise;
+	return otherwise;
+}
+
+/* Back at a stage before its gate, an item in rework may yet be sent to another. */
+static void
+ForgetGateAhead(WorkItem *item, const Stage *stage)
+{
+	if (item->pin != 0 && !IsPinned(item) && !IsPinnedGate(stage) &&
+		StagesBefore(item->definition, PinnedGate(item))[stage->no])
+		item->pin = 0;
 }
 
 /*
@@ -150,26 +201,34 @@ GateToPassAgain(const WorkItem *item, int from, Target otherwise)
 Target
 PinIfBypassed(WorkItem *item, int from, Target target)
 {
-	if (item->pin != 0 || target == from)
-		return target;
-	if (target == TargetState(COMPLETED) && (item->flags & APPROVAL_VOIDED))
-		return GateToPassAgain(item, from, target);
-	if (!IsStage(target) || (target == from + 1 && (item->flags & OFF_THE_WAY) == 0))
-		return target;
+	const Definition *definition = item->definition;
+	bool is_voided = item->flags & APPROVAL_VOIDED;
 
-	const Stage *gate = FirstPinnedGateBefore(item->definition, target);
+	if ((IsPinned(item) && !is_voided) || target == from)
+		return target;
+	if (target == TargetState(COMPLETED) && is_voided)
+		return GateToPassAgain(item, from, target);
+	if (!IsStage(target) || (target == from + 1 && !is_voided && (item->flags & OFF_THE_WAY) == 0))
+		return target;
+	ForgetGateAhead(item, &definition->stages[target]);
+
+	const Stage *gate =
+		item->pin != 0 ? &definition->stages[PinnedGate(item)] : GateFor(item, target);
 
 	if (gate == NULL)
 		return target;
 
 	bool comes_to_gate = LeadsToGate(item, target, gate->no);
 
-	if (!comes_to_gate && (item->flags & APPROVAL_VOIDED))
+	if (!comes_to_gate && is_voided)
 		return gate->no;
-	if (comes_to_gate || StandsRejected(item, gate, target))
+	if (IsPinned(item))
+		return target;
+	if (comes_to_gate ||
+		(StandsRejected(item, gate, target) && !IsOnTheWay(definition, gate->no, target)))
 		Unpin(item);
 	else
-		PinAtGate(item, gate);
+		Pin(item, gate);
 	return target;
 }
 
@@ -181,23 +240,4 @@ HasPinnedGateAhead(const WorkItem *item)
 		if (IsPinnedGate(&item->definition->stages[no]))
 			return LeadsToGate(item, item->stage_no, no);
 	return false;
-}
-
-/* From here on the record cannot change, if it was approved. */
-void
-NoteActed(WorkItem *item)
-{
-	item->flags |= HAS_ACTED | (item->pin != 0 ? SEALED : 0);
-}
-
-/* What a child did counts as its parent's doing. */
-void
-NoteChildsActs(WorkItem *parent, const WorkItem *child)
-{
-	if (child->flags & HAS_ACTED)
-		NoteActed(parent);
-	parent->flags |= child->flags & HAS_CONFIRMED;
-	if ((child->flags & HAS_CONFIRMED) && StateOf(child) != COMPLETED &&
-		StateOf(child) != HANDED_OFF)
-		parent->flags |= RETRY_WOULD_REPEAT;
 }

@@ -4,7 +4,7 @@
 #include "compat.h"
 #include "engine/family.h"
 #include "engine/leases.h"
-#include "engine/pins.h"
+#include "engine/seals.h"
 #include "stages/gate.h"
 #include "util/json.h"
 #include "util/names.h"

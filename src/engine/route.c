@@ -14,7 +14,7 @@ RouteOf(const WorkItem *item)
 	if (item->flags & TO_RETRY)
 		return item->stage_no;
 	if (item->flags & TO_AMEND)
-		return on_amend != NO_STAGE ? on_amend : item->pin != 0 ? PinnedGate(item) : item->stage_no;
+		return on_amend != NO_STAGE ? on_amend : IsPinned(item) ? PinnedGate(item) : item->stage_no;
 
 	const Outcome *outcome =
 		item->outcome != NULL ? FindOutcome(StageOf(item), item->outcome) : NULL;

@@ -4,6 +4,7 @@
 #include "engine/leases.h"
 #include "engine/marks.h"
 #include "engine/pins.h"
+#include "engine/seals.h"
 #include "engine/watch.h"
 #include "util/json.h"
 
@@ -95,7 +96,7 @@ AdoptRun(WorkItem *item, const Stage *stage, const Jsonb *results, TimestampTz s
 			  JSON_OBJECT({"input", JsonValue(InputOf(item))}, {"results", JsonValue(results)}),
 			  EVENT_IMPORTED, SOURCE_PERSON, .actor = CurrentRoleName(), .note = note,
 			  .stage = stage->name);
-	MarkWaitsAhead(item, stage->no, item->definition->stage_count - 1);
+	MarkWaitsAhead(item, stage->no);
 	PinBefore(item, stage);
 	SealIfActedBefore(item, stage);
 	Enter(item, stage->no, (Arrival){CAUSE_IMPORT, .unconditional = true, .since = &since});

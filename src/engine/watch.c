@@ -15,6 +15,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "engine/pins.h"
 #include "util/cache.h"
 
 static Cache Watches;
@@ -252,5 +253,5 @@ RequireMarker(Relation relation, const char *workflow)
 const Watch *
 WatchToConfirm(const WorkItem *item)
 {
-	return item->pin != 0 && (item->flags & SEALED) == 0 ? FindWatch(item->workflow) : NULL;
+	return IsPinned(item) && (item->flags & SEALED) == 0 ? FindWatch(item->workflow) : NULL;
 }

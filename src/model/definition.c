@@ -177,6 +177,21 @@ StagesBefore(const Definition *definition, int stage_no)
 	return stage->before = KeptWith(definition, before);
 }
 
+bool
+HasWayRound(const Definition *definition, int gate, int stage_no)
+{
+	return StagesReachedFrom(definition, 0, gate)[stage_no];
+}
+
+/* Whether success at every stage leads from the one to the other. */
+bool
+IsOnTheWay(const Definition *definition, Target from, int to)
+{
+	for (int steps = 0; IsStage(from) && from != to && steps < definition->stage_count; steps++)
+		from = SuccessOf(&definition->stages[from])->target;
+	return from == to;
+}
+
 const bool *
 StagesAhead(const Definition *definition, int stage_no)
 {

@@ -116,6 +116,7 @@ typedef struct Definition
 	bool notice_gate_opened;
 	bool notice_ended;
 	bool bars_self_approval;
+	bool has_signals;
 
 	/* What wf_define bound the SQL stages to. */
 	Jsonb *functions;
@@ -143,6 +144,8 @@ extern bool *StagesReachedFrom(const Definition *definition, int start, int barr
 extern bool *StagesLeadingTo(const Definition *definition, bool (*is_goal)(Target, int), int goal);
 extern const bool *StagesBefore(const Definition *definition, int stage_no);
 extern const bool *StagesAhead(const Definition *definition, int stage_no);
+extern bool HasWayRound(const Definition *definition, int gate, int stage_no);
+extern bool IsOnTheWay(const Definition *definition, Target from, int to);
 
 #define SuccessOf(stage) ((const Outcome *) linitial((stage)->outcomes))
 #define IsPinnedGate(stage) ((stage)->type == STAGE_GATE && (stage)->pin)

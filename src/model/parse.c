@@ -64,6 +64,7 @@ ReadStages(Spot stages)
 				   "The first %d stages take more than %d bytes.", no + 1, 2 * MAX_PAYLOAD_BYTES);
 		ReadRoutes(spot, stage);
 		definition->bars_self_approval |= stage->type == STAGE_GATE && !stage->allow_self;
+		definition->has_signals |= stage->signal != NULL;
 	}
 }
 

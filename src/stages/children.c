@@ -6,6 +6,7 @@
 #include "engine/family.h"
 #include "engine/record.h"
 #include "engine/pins.h"
+#include "engine/seals.h"
 #include "engine/watch.h"
 #include "store/definitions.h"
 #include "util/json.h"
@@ -79,7 +80,7 @@ StartChild(WorkItem *parent, const Definition *definition, int child_no, Jsonb *
 	child->parent = parent->id;
 	child->child_no = child_no;
 	child->amenders = parent->amenders;
-	if (parent->pin != 0 || (parent->flags & APPROVED_ABOVE))
+	if (IsPinned(parent) || (parent->flags & APPROVED_ABOVE))
 		child->flags |= APPROVED_ABOVE;
 	/* Only a migration enters a stage during a pause. */
 	if (IsPaused(parent))

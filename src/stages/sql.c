@@ -14,7 +14,7 @@
 
 #include "compat.h"
 #include "engine/leases.h"
-#include "engine/pins.h"
+#include "engine/seals.h"
 #include "util/duration.h"
 #include "util/json.h"
 #include "util/names.h"

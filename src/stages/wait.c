@@ -180,12 +180,18 @@ IsSatisfied(WorkItem *item, const Stage *wait)
 
 /* A second signal for a visit that had one must not be taken for the next visit's. */
 void
-DropSurplusSignals(WorkItem *item, int back_to)
+DropSurplusSignals(WorkItem *item, int target)
 {
-	for (int no = back_to; no <= item->stage_no && item->pending_signals > 0; no++)
-		if (item->definition->stages[no].signal != NULL &&
-			IsSatisfied(item, &item->definition->stages[no]))
-			DropSignalsFor(item, &item->definition->stages[no]);
+	const Definition *definition = item->definition;
+
+	if (!definition->has_signals ||
+		(target != item->stage_no && !StagesBefore(definition, item->stage_no)[target]))
+		return;
+	for (int no = 0; no < definition->stage_count && item->pending_signals > 0; no++)
+		if (definition->stages[no].signal != NULL && !StagesBefore(definition, target)[no] &&
+			IsSatisfied(item, &definition->stages[no]))
+			DropSignalsFor(item, &definition->stages[no]);
+	MarkWaitsAhead(item, target);
 }
 
 /* Returns the name as the definition first spells it. */

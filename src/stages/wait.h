@@ -8,4 +8,4 @@ extern void FollowAmendedTime(WorkItem *item);
 extern void RecordSignal(WorkItem *item, const char *name, const Jsonb *payload, const char *key);
 extern bool UsePendingSignal(WorkItem *item);
 extern void DropPendingSignals(WorkItem *item);
-extern void DropSurplusSignals(WorkItem *item, int back_to);
+extern void DropSurplusSignals(WorkItem *item, int target);

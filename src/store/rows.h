@@ -101,7 +101,7 @@ typedef enum ItemFlag
 	HAS_CHILDREN = 1 << 13,		  /* it has rows in the children table */
 	APPROVAL_VOIDED = 1 << 14,	  /* amended in rework: it must not get round the gate */
 	APPROVED_ABOVE = 1 << 15,	  /* its input is part of what an ancestor's gate approved */
-	OFF_THE_WAY = 1 << 16,		  /* not pinned, though it can have come by a pinned gate */
+	OFF_THE_WAY = 1 << 16,		  /* no pin holds, though it can have come by a pinned gate */
 	HAS_CONFIRMED = 1 << 17,	  /* an effect of it or of a descendant was confirmed */
 	RETRY_WOULD_REPEAT = 1 << 18, /* a child that did not succeed had confirmed an effect */
 } ItemFlag;

@@ -1,15 +1,7 @@
 -- Wherever rework rejoins, it cannot carry the old record's approval past the gate.
 \ir helpers.psql
 \ir gates.psql
-
-CREATE PROCEDURE t.finish(workflow text, ref text, outcome text) LANGUAGE sql AS $$
-    SELECT wf_complete(t.lease(workflow, ref), outcome => outcome)
-$$;
-
-CREATE PROCEDURE t.inflate(workflow text, ref text) LANGUAGE sql AS $$
-    SELECT wf_amend(workflow, ref, '{"amount": 50000}', actor => 'alice');
-    SELECT wf_advance(workflow, ref);
-$$;
+\ir amending.psql
 
 CALL t.define('adjacent', '[
     {"name": "boss", "type": "gate", "on": {"approved": "audit"}},
@@ -63,8 +55,7 @@ $$;
 
 CALL t.win_appeal('early');
 CALL t.inflate('appeal', 'early');
-CALL t.finish('appeal', 'early', 'minor');
-SELECT is(t.at('appeal', 'early'), 'boss/waiting', 'amended in rework after a rejection was overruled');
+SELECT is(t.at('appeal', 'early'), 'boss/waiting', 'amended after a rejection was overruled');
 
 CALL t.win_appeal('late');
 CALL t.finish('appeal', 'late', 'minor');

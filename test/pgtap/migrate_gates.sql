@@ -60,6 +60,13 @@ SELECT t.refuses(
     'nor does having skipped it when it was a task', 'cfo'
 );
 
+CALL t.run($$SELECT wf_start('limit', 'waived', '{"amount": 50000}', 'bob');
+    SELECT wf_migrate('limit', 'waived', 1, 'to the gate', 'cfo'); SELECT wf_migrate('limit', 'waived', 1, 'waived', 'pay')$$);
+SELECT t.refuses(
+    $$SELECT wf_migrate('limit', 'waived', 2, 'a lower limit')$$, 'PT409',
+    'nor does a waiver under the old condition', 'cfo'
+);
+
 CALL t.run($$SELECT wf_define('eyes', '{"defaults": {"timeout": "1 day"}, "stages": [
     {"name": "Manager", "type": "gate"}, {"name": "finance", "type": "gate", "distinct_from": ["manager"]}]}');
     SELECT wf_start('eyes', 'respelled', '{}', 'bob'); SELECT t.answer('eyes', 'respelled', 'approved')$$);

@@ -61,6 +61,22 @@ SELECT is(
     'once the second visit has had its signal, another is surplus again'
 );
 
+CALL t.run($$SELECT wf_define('shuffled', '{"stages": [
+    {"name": "send", "type": "task", "on": {"done": "payment"}},
+    {"name": "book", "type": "task", "on": {"done": "@completed", "wait": "payment", "resend": "send"}},
+    {"name": "payment", "type": "wait", "signal": "paid", "timeout": "1 day", "on": {"signalled": "book"}}]}');
+    SELECT wf_start('shuffled', r), wf_signal('shuffled', r, 'paid'), wf_complete(t.lease('shuffled', r)),
+        wf_signal('shuffled', r, 'paid')
+    FROM unnest('{waits,resent,answered}'::text[]) AS r;
+    SELECT wf_complete(t.lease('shuffled', r), outcome => 'resend') FROM unnest('{resent,answered}'::text[]) AS r;
+    SELECT wf_signal('shuffled', 'answered', 'paid')$$);
+SELECT is(
+    t.pos(wf_complete(t.lease('shuffled', 'waits'), outcome => 'wait')), 'payment/sleeping',
+    'a route back to a wait that is listed later drops the surplus too'
+);
+SELECT is(t.pos(wf_complete(t.lease('shuffled', 'resent'))), 'payment/sleeping', 'as does one to a stage before it');
+SELECT is(t.pos(wf_complete(t.lease('shuffled', 'answered'))), 'book/ready', 'but not a signal that comes afterwards');
+
 SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
 SELECT * FROM finish();
 ROLLBACK;
