@@ -31,21 +31,28 @@ RefuseIfChildActed(WorkItem *child, void *unused)
 	ForEachLiveChild(child, RefuseIfChildActed, NULL);
 }
 
+/* A refusal that led to the item's gate, as to an appeal, stays: the gate's condition may need it. */
+static bool
+IsVoidedVerdict(WorkItem *item, const Stage *stage)
+{
+	return IsPinnedGate(stage) && IsPinned(item) && DecisionAt(item, stage) != NULL &&
+		   !StagesBefore(item->definition, PinnedGate(item))[stage->no];
+}
+
 /* No later condition may take them for approvals of the new record. Rework keeps the rejection that
  * caused it. */
 static void
-DropApprovals(WorkItem *item, bool in_rework)
+DropApprovals(WorkItem *item)
 {
 	const Definition *definition = item->definition;
 
 	for (const Stage *stage = definition->stages;
 		 stage < definition->stages + definition->stage_count; stage++)
 	{
-		if (in_rework ? !IsApprovedAt(item, stage)
-					  : !IsPinnedGate(stage) || DecisionAt(item, stage) == NULL)
+		if (!IsApprovedAt(item, stage) && !IsVoidedVerdict(item, stage))
 			continue;
 		SetResult(item, stage->name, NULL);
-		if (in_rework)
+		if (!IsPinned(item))
 			item->flags |= APPROVAL_VOIDED;
 	}
 }
@@ -102,7 +109,7 @@ RecordAmendment(WorkItem *item, Jsonb *changes, const char *record_version, cons
 		item->amenders = lappend(item->amenders, (char *) actor);
 	LOG_EVENT(item, changes, EVENT_AMENDED, SOURCE_PERSON, .outcome = voids ? "amended" : NULL,
 			  .actor = actor);
-	DropApprovals(item, !voids);
+	DropApprovals(item);
 	if (voids)
 	{
 		RecordOutcome(item, CAUSE_AMEND, "amended", NULL);

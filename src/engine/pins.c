@@ -72,6 +72,14 @@ StandsRejected(WorkItem *item, const Stage *gate, Target target)
 	return true;
 }
 
+/* Whether the stage comes before the item's gate, and cannot come after it for the first time. */
+static bool
+PrecedesPin(const WorkItem *item, int stage_no)
+{
+	return StagesBefore(item->definition, PinnedGate(item))[stage_no] &&
+		   !StagesBefore(item->definition, stage_no)[PinnedGate(item)];
+}
+
 /* No approval stands once the pinned gate rejects, or the item is sent back to pass it again. */
 void
 UnpinForRework(WorkItem *item, Target target)
@@ -80,20 +88,15 @@ UnpinForRework(WorkItem *item, Target target)
 
 	if (!IsPinned(item) || !IsStage(target) || (item->flags & TO_RETRY))
 		return;
-	if (item->flags & TO_AMEND)
-	{
-		if (LeadsToGate(item, target, PinnedGate(item)))
-			Unpin(item);
-		return;
-	}
 
 	const Stage *gate = &item->definition->stages[PinnedGate(item)];
-	bool succeeded = strcmp(item->outcome, SuccessOf(stage)->name) == 0;
-	bool sent_back = !succeeded || (stage->type != STAGE_GATE && target < gate->no);
-	bool rejected = IsPinnedGate(stage) && strcmp(item->outcome, "rejected") == 0;
+	bool is_amended = item->flags & TO_AMEND;
+	bool sent_back = is_amended || strcmp(item->outcome, SuccessOf(stage)->name) != 0 ||
+					 (stage->type != STAGE_GATE && target < gate->no);
+	bool rejected = !is_amended && IsPinnedGate(stage) && strcmp(item->outcome, "rejected") == 0;
 
 	if ((rejected && (stage == gate || StandsRejected(item, gate, target))) ||
-		(sent_back && LeadsToGate(item, target, gate->no)))
+		(sent_back && (LeadsToGate(item, target, gate->no) || PrecedesPin(item, target))))
 		Unpin(item);
 }
 
@@ -143,6 +146,20 @@ GateFor(const WorkItem *item, int stage_no)
 	return next != NULL && IsAlternative(item->definition, first->no, next->no) ? next : first;
 }
 
+/* Of the gates to choose from, an imported approval tells which the item came by. */
+static const Stage *
+GatePassed(WorkItem *item, const Stage *first, int stage_no)
+{
+	const Definition *definition = item->definition;
+
+	if (DecisionAt(item, first) != NULL)
+		return first;
+	for (int no = 0; no < definition->stage_count; no++)
+		if (StagesBefore(definition, stage_no)[no] && IsApprovedAt(item, &definition->stages[no]))
+			return IsAlternative(definition, first->no, no) ? &definition->stages[no] : first;
+	return first;
+}
+
 /* For an item put at a stage without walking there. */
 void
 PinBefore(WorkItem *item, const Stage *stage)
@@ -150,19 +167,28 @@ PinBefore(WorkItem *item, const Stage *stage)
 	const Stage *gate = GateFor(item, stage->no);
 
 	item->pin = 0;
-	if (gate != NULL && LeadsToGate(item, stage->no, gate->no))
+	if (gate == NULL)
+		return;
+	if (LeadsToGate(item, stage->no, gate->no))
+	{
+		Pin(item, gate);
 		Unpin(item);
-	else if (gate != NULL)
-		PinAtGate(item, gate);
+	}
+	else
+		PinAtGate(item, GatePassed(item, gate, stage->no));
 }
 
-/* For an item that stays where it was in another version. A gate added before its own comes first.
- */
+/* For an item that stays where it was in another version. A gate added before its own comes first. */
 void
 KeepPin(WorkItem *item, const Stage *gate, bool was_pinned)
 {
 	if (!IsPinnedGate(gate))
 		return;
+
+	const Stage *first = FirstPinnedGateBefore(item->definition, gate->no);
+
+	if (item->pin == 0 && first != NULL)
+		item->pin = (int16) (first->no + 1);
 	if (item->pin == 0 || IsAlternative(item->definition, PinnedGate(item), gate->no))
 		item->pin = (int16) (gate->no + 1);
 	if (was_pinned)
@@ -185,13 +211,24 @@ GateToPassAgain(const WorkItem *item, int from, Target otherwise)
 	return otherwise;
 }
 
-/* Back at a stage before its gate, an item in rework may yet be sent to another. */
-static void
-ForgetGateAhead(WorkItem *item, const Stage *stage)
+/* Whether the stage can come after the item's gate, and does not lead to one in its place. */
+static bool
+IsPastPin(const WorkItem *item, int stage_no)
 {
-	if (item->pin != 0 && !IsPinned(item) && !IsPinnedGate(stage) &&
-		StagesBefore(item->definition, PinnedGate(item))[stage->no])
-		item->pin = 0;
+	const Stage *next = NextPinnedGate(item, stage_no);
+
+	return StagesBefore(item->definition, stage_no)[PinnedGate(item)] &&
+		   (next == NULL || !IsAlternative(item->definition, PinnedGate(item), next->no));
+}
+
+/* Whether the stage is one for approved items only. Some definitions send both kinds the same way. */
+static bool
+IsOnApprovedWay(const Definition *definition, const Stage *gate, int stage_no)
+{
+	const Outcome *rejection = FindOutcome(gate, "rejected");
+
+	return IsOnTheWay(definition, gate->no, stage_no) &&
+		   (rejection == NULL || !IsOnTheWay(definition, SuccessOf(gate)->target, rejection->target));
 }
 
 /*
@@ -210,7 +247,14 @@ PinIfBypassed(WorkItem *item, int from, Target target)
 		return GateToPassAgain(item, from, target);
 	if (!IsStage(target) || (target == from + 1 && !is_voided && (item->flags & OFF_THE_WAY) == 0))
 		return target;
-	ForgetGateAhead(item, &definition->stages[target]);
+	if (item->pin != 0 && !IsPinned(item))
+	{
+		if (PrecedesPin(item, target))
+			return target;
+		/* Sent back that far, it may be sent to another gate, as a new item may. */
+		if (PrecedesPin(item, from) && !IsPastPin(item, target))
+			item->pin = 0;
+	}
 
 	const Stage *gate =
 		item->pin != 0 ? &definition->stages[PinnedGate(item)] : GateFor(item, target);
@@ -225,7 +269,7 @@ PinIfBypassed(WorkItem *item, int from, Target target)
 	if (IsPinned(item))
 		return target;
 	if (comes_to_gate ||
-		(StandsRejected(item, gate, target) && !IsOnTheWay(definition, gate->no, target)))
+		(StandsRejected(item, gate, target) && !IsOnApprovedWay(definition, gate, target)))
 		Unpin(item);
 	else
 		Pin(item, gate);

@@ -178,6 +178,13 @@ IsSatisfied(WorkItem *item, const Stage *wait)
 	return MarkOf(item, wait) != MARK_AHEAD && ResultOf(item, wait->name) != NULL;
 }
 
+/* By the order of the stages, or by a turn from which success leads to the wait. */
+static bool
+IsRouteBackTo(const WorkItem *item, int target, int wait)
+{
+	return (target <= wait && wait < item->stage_no) || IsOnTheWay(item->definition, target, wait);
+}
+
 /* A second signal for a visit that had one must not be taken for the next visit's. */
 void
 DropSurplusSignals(WorkItem *item, int target)
@@ -185,13 +192,15 @@ DropSurplusSignals(WorkItem *item, int target)
 	const Definition *definition = item->definition;
 
 	if (!definition->has_signals ||
-		(target != item->stage_no && !StagesBefore(definition, item->stage_no)[target]))
+		(target > item->stage_no && SameText(item->outcome, SuccessOf(StageOf(item))->name)))
 		return;
-	for (int no = 0; no < definition->stage_count && item->pending_signals > 0; no++)
-		if (definition->stages[no].signal != NULL && !StagesBefore(definition, target)[no] &&
-			IsSatisfied(item, &definition->stages[no]))
-			DropSignalsFor(item, &definition->stages[no]);
-	MarkWaitsAhead(item, target);
+	for (const Stage *wait = definition->stages;
+		 wait < definition->stages + definition->stage_count; wait++)
+		if (wait->signal != NULL && IsSatisfied(item, wait) && IsRouteBackTo(item, target, wait->no))
+		{
+			DropSignalsFor(item, wait);
+			SetMark(item, wait, MARK_AHEAD);
+		}
 }
 
 /* Returns the name as the definition first spells it. */

@@ -35,6 +35,53 @@ CALL t.pass('plea', 'r', '{carol}');
 CALL t.inflate('plea', 'r');
 SELECT is(t.at('plea', 'r'), 'boss/waiting', 'the first gate is remembered through rework and a migration');
 
+CALL t.run($$SELECT wf_import('plea', 'imported', 'plead', '{"amount": 500}', 'adopted')$$);
+CALL t.finish('plea', 'imported', 'done');
+CALL t.inflate('plea', 'imported');
+SELECT is(t.at('plea', 'imported'), 'boss/waiting', 'and by an item imported on its way to the appeal');
+
+CALL t.define('resubmit', '[
+    {"name": "draft", "type": "task", "on": {"appeal": "board"}},
+    {"name": "boss", "type": "gate", "on": {"approved": "pay", "rejected": "draft"}},
+    {"name": "board", "type": "gate", "when": "lax $.results.boss.decision == \"rejected\""},
+    {"name": "pay", "type": "effect", "queue": "pay"}]');
+CALL t.open('resubmit', 'r', '{"amount": 500}');
+CALL t.finish('resubmit', 'r', 'done');
+CALL t.reject('resubmit', 'r');
+CALL t.finish('resubmit', 'r', 'appeal');
+CALL t.pass('resubmit', 'r', '{carol}');
+CALL t.inflate('resubmit', 'r');
+SELECT is(t.at('resubmit', 'r'), 'board/waiting', 'an appeal chosen before the first gate is heard again');
+
+CALL t.define('fixed', '[
+    {"name": "boss", "type": "gate", "on": {"approved": "pay", "rejected": "fix"}},
+    {"name": "fix", "type": "task", "on": {"done": "boss", "appeal": "board"}},
+    {"name": "board", "type": "gate"},
+    {"name": "pay", "type": "effect", "queue": "pay"}]');
+CALL t.run($$SELECT wf_import('fixed', 'imported', 'fix', '{"amount": 500}', 'adopted')$$);
+CALL t.finish('fixed', 'imported', 'appeal');
+CALL t.inflate('fixed', 'imported');
+SELECT is(t.at('fixed', 'imported'), 'boss/waiting', 'an item imported in rework remembers the gate');
+
+CALL t.open('fixed', 'moved', '{"amount": 500}');
+CALL t.reject('fixed', 'moved');
+CALL t.run($$SELECT wf_define('fixed', jsonb_insert(definition, '{stages,0}', '{"name": "security", "type": "gate"}'))
+    FROM wfresume.definitions WHERE workflow = 'fixed'$$);
+CALL t.run($$SELECT wf_migrate('fixed', 'moved', 2, 'waived', 'fix')$$);
+CALL t.finish('fixed', 'moved', 'done');
+CALL t.inflate('fixed', 'moved');
+SELECT is(t.at('fixed', 'moved'), 'security/waiting', 'a gate added before it during rework comes first');
+
+CALL t.define('told', '[
+    {"name": "boss", "type": "gate", "on": {"rejected": "@next"}},
+    {"name": "tell", "type": "effect"},
+    {"name": "sort", "type": "task", "on": {"again": "boss"}},
+    {"name": "pay", "type": "effect", "queue": "pay"}]');
+CALL t.open('told', 'r', '{"amount": 500}');
+CALL t.reject('told', 'r');
+CALL t.finish('told', 'r', 'confirmed');
+SELECT lives_ok($$CALL t.inflate('told', 'r')$$, 'an effect that follows either verdict does not seal a rejected record');
+
 CALL t.define('waved', '[
     {"name": "boss", "type": "gate", "on": {"rejected": "fix"}},
     {"name": "pay", "type": "effect", "queue": "pay", "on": {"confirmed": "@completed"}},
@@ -69,9 +116,9 @@ SELECT is(t.at('checked', 'r'), 'boss/waiting', 'a gate in rework does not stand
 CALL t.define('either', '[
     {"name": "triage", "type": "task", "on": {"large": "quote"}},
     {"name": "lead", "type": "gate", "on": {"approved": "audit", "rejected": "triage"}},
-    {"name": "quote", "type": "task"},
+    {"name": "quote", "type": "task", "on": {"same": "audit"}},
     {"name": "cfo", "type": "gate", "on": {"rejected": "triage"}},
-    {"name": "audit", "type": "task", "on": {"redo": "triage"}},
+    {"name": "audit", "type": "task", "on": {"redo": "triage", "requote": "quote"}},
     {"name": "pay", "type": "effect", "queue": "pay"}]');
 CREATE PROCEDURE t.send_to_cfo(ref text) LANGUAGE plpgsql AS $$
 BEGIN
@@ -100,6 +147,21 @@ CALL t.inflate('either', 'grown');
 CALL t.finish('either', 'grown', 'large');
 SELECT is(t.at('either', 'grown'), 'quote/ready', 'a record amended in rework may be sent to the other');
 
+CALL t.open('either', 'shrunk', '{"amount": 20000}');
+CALL t.send_to_cfo('shrunk');
+CALL t.pass('either', 'shrunk', '{bob}');
+CALL t.finish('either', 'shrunk', 'redo');
+CALL t.inflate('either', 'shrunk');
+SELECT is(t.at('either', 'shrunk'), 'triage/ready', 'back where the gate is chosen it is in rework, whichever that was');
+
+CALL t.open('either', 'requoted', '{"amount": 20000}');
+CALL t.send_to_cfo('requoted');
+CALL t.pass('either', 'requoted', '{bob}');
+CALL t.finish('either', 'requoted', 'requote');
+CALL t.inflate('either', 'requoted');
+CALL t.finish('either', 'requoted', 'same');
+SELECT is(t.at('either', 'requoted'), 'cfo/waiting', 'rework that goes round both keeps the choice');
+
 CALL t.open('either', 'moved', '{"amount": 20000}');
 CALL t.send_to_cfo('moved');
 CALL t.pass('either', 'moved', '{bob}');
@@ -112,6 +174,25 @@ SELECT is(t.at('either', 'moved'), 'cfo/waiting', 'a migration keeps the choice'
 CALL t.run($$SELECT wf_import('either', 'imported', 'cfo', '{"amount": 20000}', 'adopted')$$);
 CALL t.inflate('either', 'imported');
 SELECT is(t.at('either', 'imported'), 'cfo/waiting', 'and an import at the gate makes it');
+
+CALL t.run($$SELECT wf_import('either', 'approved', 'audit', '{"amount": 20000}', 'adopted',
+    '{"cfo": {"decision": "approved"}}')$$);
+CALL t.inflate('either', 'approved');
+SELECT is(t.at('either', 'approved'), 'cfo/waiting', 'as does an imported approval');
+
+CREATE FUNCTION t.size(context jsonb) RETURNS jsonb LANGUAGE sql AS $$
+    SELECT CASE WHEN (context #>> '{input,amount}')::int > 1000 THEN '{"outcome": "large"}'::jsonb END
+$$;
+CALL t.run($$SELECT wf_define('sized', '{"defaults": {"timeout": "1 day"}, "on_amend": "triage", "stages": [
+    {"name": "triage", "type": "task", "function": "t.size", "on": {"large": "cfo"}},
+    {"name": "lead", "type": "gate", "on": {"approved": "@completed"}},
+    {"name": "cfo", "type": "gate"}]}')$$);
+CALL t.open('sized', 'r', '{"amount": 20000}');
+CALL t.inflate('sized', 'r');
+SELECT lives_ok(
+    $$SELECT wf_amend('sized', 'r', '{"amount": 1}', actor => 'alice')$$,
+    'a SQL stage that chooses the gate again does not seal the record'
+);
 
 SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
 SELECT * FROM finish();

@@ -77,6 +77,21 @@ SELECT is(
 SELECT is(t.pos(wf_complete(t.lease('shuffled', 'resent'))), 'payment/sleeping', 'as does one to a stage before it');
 SELECT is(t.pos(wf_complete(t.lease('shuffled', 'answered'))), 'book/ready', 'but not a signal that comes afterwards');
 
+CALL t.run($$SELECT wf_define('entries', '{"on_amend": "redraft", "stages": [
+    {"name": "order", "type": "gate", "timeout": "1 day", "decisions": ["invoiced", "card"], "on": {"card": "payment"}},
+    {"name": "invoice", "type": "task"},
+    {"name": "payment", "type": "wait", "signal": "paid", "timeout": "1 day"},
+    {"name": "book", "type": "task", "on": {"done": "@completed", "bounced": "invoice"}},
+    {"name": "redraft", "type": "task", "on": {"done": "invoice"}}]}');
+    SELECT wf_start('entries', r, actor => 'bob'), t.answer('entries', r, 'card'), wf_signal('entries', r, 'paid'),
+        wf_advance('entries', r)
+    FROM unnest('{bounced,amended}'::text[]) AS r;
+    SELECT wf_complete(t.lease('entries', 'bounced'), outcome => 'bounced'), wf_signal('entries', 'bounced', 'paid');
+    SELECT wf_signal('entries', 'amended', 'paid'), wf_amend('entries', 'amended', '{"amount": 1}', actor => 'bob'),
+        wf_complete(t.lease('entries', 'amended'))$$);
+SELECT is(t.pos(wf_complete(t.lease('entries', 'bounced'))), 'book/ready', 'nor in a loop with two ways in');
+SELECT is(t.pos(wf_complete(t.lease('entries', 'amended'))), 'payment/sleeping', 'an amendment is a route back');
+
 SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
 SELECT * FROM finish();
 ROLLBACK;
