@@ -31,7 +31,8 @@ RefuseIfChildActed(WorkItem *child, void *unused)
 	ForEachLiveChild(child, RefuseIfChildActed, NULL);
 }
 
-/* A refusal that led to the item's gate, as to an appeal, stays: the gate's condition may need it. */
+/* A refusal that led to the item's gate, as to an appeal, stays: the gate's condition may need it.
+ */
 static bool
 IsVoidedVerdict(WorkItem *item, const Stage *stage)
 {

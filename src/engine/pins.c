@@ -1,6 +1,7 @@
 /* Which gate an amendment takes an item back to. */
 #include "engine/pins.h"
 
+#include "model/gate_routes.h"
 #include "util/json.h"
 #include "util/names.h"
 
@@ -30,23 +31,6 @@ Unpin(WorkItem *item)
 	item->flags |= OFF_THE_WAY;
 }
 
-/* Whether success at every stage leads to the pinned gate, with nothing acting on its approval. */
-static bool
-LeadsToGate(const WorkItem *item, Target target, int gate)
-{
-	for (int steps = 0; IsStage(target) && steps < item->definition->stage_count; steps++)
-	{
-		const Stage *stage = &item->definition->stages[target];
-
-		if (target == gate)
-			return true;
-		if (target > gate && MayAct(stage))
-			return false;
-		target = SuccessOf(stage)->target;
-	}
-	return false;
-}
-
 /* The decision in a gate's latest result, or NULL. */
 const char *
 DecisionAt(WorkItem *item, const Stage *gate)
@@ -67,17 +51,10 @@ StandsRejected(WorkItem *item, const Stage *gate, Target target)
 	if (!SameText(DecisionAt(item, gate), "rejected"))
 		return false;
 	for (int no = 0; no < item->definition->stage_count; no++)
-		if (IsApprovedAt(item, &item->definition->stages[no]) && !LeadsToGate(item, target, no))
+		if (IsApprovedAt(item, &item->definition->stages[no]) &&
+			!LeadsToGate(item->definition, target, no))
 			return false;
 	return true;
-}
-
-/* Whether the stage comes before the item's gate, and cannot come after it for the first time. */
-static bool
-PrecedesPin(const WorkItem *item, int stage_no)
-{
-	return StagesBefore(item->definition, PinnedGate(item))[stage_no] &&
-		   !StagesBefore(item->definition, stage_no)[PinnedGate(item)];
 }
 
 /* No approval stands once the pinned gate rejects, or the item is sent back to pass it again. */
@@ -96,54 +73,9 @@ UnpinForRework(WorkItem *item, Target target)
 	bool rejected = !is_amended && IsPinnedGate(stage) && strcmp(item->outcome, "rejected") == 0;
 
 	if ((rejected && (stage == gate || StandsRejected(item, gate, target))) ||
-		(sent_back && (LeadsToGate(item, target, gate->no) || PrecedesPin(item, target))))
+		(sent_back && (LeadsToGate(item->definition, target, gate->no) ||
+					   PrecedesGate(item->definition, target, gate->no))))
 		Unpin(item);
-}
-
-static const Stage *
-FirstPinnedGateBefore(const Definition *definition, int stage_no)
-{
-	const bool *before = StagesBefore(definition, stage_no);
-
-	for (int no = 0; no < definition->stage_count; no++)
-		if (before[no] && IsPinnedGate(&definition->stages[no]))
-			return &definition->stages[no];
-	return NULL;
-}
-
-/* Whether a route chooses between the gate and that stage, so that an item meets only one. */
-static bool
-IsAlternative(const Definition *definition, int gate, int stage_no)
-{
-	return !IsOnTheWay(definition, gate, stage_no) && HasWayRound(definition, gate, stage_no);
-}
-
-/* The pinned gate that success brings the item to first, with nothing acting on its approval. */
-static const Stage *
-NextPinnedGate(const WorkItem *item, Target from)
-{
-	Target target = from;
-
-	for (int steps = 0; IsStage(target) && steps < item->definition->stage_count; steps++)
-	{
-		const Stage *stage = &item->definition->stages[target];
-
-		if (IsPinnedGate(stage))
-			return LeadsToGate(item, from, target) ? stage : NULL;
-		target = SuccessOf(stage)->target;
-	}
-	return NULL;
-}
-
-/* The gate that counts at that stage for an item that remembers none, if it can have come by one.
- */
-static const Stage *
-GateFor(const WorkItem *item, int stage_no)
-{
-	const Stage *first = FirstPinnedGateBefore(item->definition, stage_no);
-	const Stage *next = first != NULL ? NextPinnedGate(item, stage_no) : NULL;
-
-	return next != NULL && IsAlternative(item->definition, first->no, next->no) ? next : first;
 }
 
 /* Of the gates to choose from, an imported approval tells which the item came by. */
@@ -164,12 +96,12 @@ GatePassed(WorkItem *item, const Stage *first, int stage_no)
 void
 PinBefore(WorkItem *item, const Stage *stage)
 {
-	const Stage *gate = GateFor(item, stage->no);
+	const Stage *gate = GateFor(item->definition, stage->no);
 
 	item->pin = 0;
 	if (gate == NULL)
 		return;
-	if (LeadsToGate(item, stage->no, gate->no))
+	if (LeadsToGate(item->definition, stage->no, gate->no))
 	{
 		Pin(item, gate);
 		Unpin(item);
@@ -178,7 +110,7 @@ PinBefore(WorkItem *item, const Stage *stage)
 		PinAtGate(item, GatePassed(item, gate, stage->no));
 }
 
-/* For an item that stays where it was in another version. A gate added before its own comes first. */
+/* For an item that keeps its stage in another version. A gate added before its own comes first. */
 void
 KeepPin(WorkItem *item, const Stage *gate, bool was_pinned)
 {
@@ -199,7 +131,7 @@ KeepPin(WorkItem *item, const Stage *gate, bool was_pinned)
 static Target
 GateToPassAgain(const WorkItem *item, int from, Target otherwise)
 {
-	const Stage *next = NextPinnedGate(item, from);
+	const Stage *next = NextPinnedGate(item->definition, from);
 
 	if (item->pin != 0)
 		return PinnedGate(item);
@@ -209,26 +141,6 @@ GateToPassAgain(const WorkItem *item, int from, Target otherwise)
 		if (IsPinnedGate(&item->definition->stages[no]))
 			return no;
 	return otherwise;
-}
-
-/* Whether the stage can come after the item's gate, and does not lead to one in its place. */
-static bool
-IsPastPin(const WorkItem *item, int stage_no)
-{
-	const Stage *next = NextPinnedGate(item, stage_no);
-
-	return StagesBefore(item->definition, stage_no)[PinnedGate(item)] &&
-		   (next == NULL || !IsAlternative(item->definition, PinnedGate(item), next->no));
-}
-
-/* Whether the stage is one for approved items only. Some definitions send both kinds the same way. */
-static bool
-IsOnApprovedWay(const Definition *definition, const Stage *gate, int stage_no)
-{
-	const Outcome *rejection = FindOutcome(gate, "rejected");
-
-	return IsOnTheWay(definition, gate->no, stage_no) &&
-		   (rejection == NULL || !IsOnTheWay(definition, SuccessOf(gate)->target, rejection->target));
 }
 
 /*
@@ -249,20 +161,21 @@ PinIfBypassed(WorkItem *item, int from, Target target)
 		return target;
 	if (item->pin != 0 && !IsPinned(item))
 	{
-		if (PrecedesPin(item, target))
+		if (PrecedesGate(definition, target, PinnedGate(item)))
 			return target;
 		/* Sent back that far, it may be sent to another gate, as a new item may. */
-		if (PrecedesPin(item, from) && !IsPastPin(item, target))
+		if (PrecedesGate(definition, from, PinnedGate(item)) &&
+			!IsPastGate(definition, target, PinnedGate(item)))
 			item->pin = 0;
 	}
 
 	const Stage *gate =
-		item->pin != 0 ? &definition->stages[PinnedGate(item)] : GateFor(item, target);
+		item->pin != 0 ? &definition->stages[PinnedGate(item)] : GateFor(definition, target);
 
 	if (gate == NULL)
 		return target;
 
-	bool comes_to_gate = LeadsToGate(item, target, gate->no);
+	bool comes_to_gate = LeadsToGate(definition, target, gate->no);
 
 	if (!comes_to_gate && is_voided)
 		return gate->no;
@@ -282,6 +195,6 @@ HasPinnedGateAhead(const WorkItem *item)
 {
 	for (int no = item->stage_no; no < item->definition->stage_count; no++)
 		if (IsPinnedGate(&item->definition->stages[no]))
-			return LeadsToGate(item, item->stage_no, no);
+			return LeadsToGate(item->definition, item->stage_no, no);
 	return false;
 }

@@ -196,7 +196,8 @@ DropSurplusSignals(WorkItem *item, int target)
 		return;
 	for (const Stage *wait = definition->stages;
 		 wait < definition->stages + definition->stage_count; wait++)
-		if (wait->signal != NULL && IsSatisfied(item, wait) && IsRouteBackTo(item, target, wait->no))
+		if (wait->signal != NULL && IsSatisfied(item, wait) &&
+			IsRouteBackTo(item, target, wait->no))
 		{
 			DropSignalsFor(item, wait);
 			SetMark(item, wait, MARK_AHEAD);
