@@ -4,6 +4,7 @@
 #include "compat.h"
 #include "engine/family.h"
 #include "engine/pins.h"
+#include "model/gate_routes.h"
 #include "stages/wait.h"
 #include "util/json.h"
 #include "util/names.h"
@@ -37,7 +38,8 @@ static bool
 IsVoidedVerdict(WorkItem *item, const Stage *stage)
 {
 	return IsPinnedGate(stage) && IsPinned(item) && DecisionAt(item, stage) != NULL &&
-		   !StagesBefore(item->definition, PinnedGate(item))[stage->no];
+		   (!StagesBefore(item->definition, PinnedGate(item))[stage->no] ||
+			CanFollowApproval(item->definition, PinnedGate(item), stage->no));
 }
 
 /* No later condition may take them for approvals of the new record. Rework keeps the rejection that

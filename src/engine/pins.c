@@ -44,11 +44,17 @@ IsApprovedAt(WorkItem *item, const Stage *stage)
 	return IsPinnedGate(stage) && SameText(DecisionAt(item, stage), SuccessOf(stage)->name);
 }
 
+static bool
+IsRejectedAt(WorkItem *item, const Stage *gate)
+{
+	return SameText(DecisionAt(item, gate), "rejected");
+}
+
 /* Not if another gate, such as an appeal, has approved and will not be asked again. */
 static bool
 StandsRejected(WorkItem *item, const Stage *gate, Target target)
 {
-	if (!SameText(DecisionAt(item, gate), "rejected"))
+	if (!IsRejectedAt(item, gate))
 		return false;
 	for (int no = 0; no < item->definition->stage_count; no++)
 		if (IsApprovedAt(item, &item->definition->stages[no]) &&
@@ -70,9 +76,12 @@ UnpinForRework(WorkItem *item, Target target)
 	bool is_amended = item->flags & TO_AMEND;
 	bool sent_back = is_amended || strcmp(item->outcome, SuccessOf(stage)->name) != 0 ||
 					 (stage->type != STAGE_GATE && target < gate->no);
-	bool rejected = !is_amended && IsPinnedGate(stage) && strcmp(item->outcome, "rejected") == 0;
+	bool is_verdict = !is_amended && IsPinnedGate(stage);
+	bool rejected = is_verdict && strcmp(item->outcome, "rejected") == 0;
+	bool deferred = is_verdict && sent_back && LeadsToGate(item->definition, target, stage->no);
 
-	if ((rejected && (stage == gate || StandsRejected(item, gate, target))) ||
+	if ((rejected && stage == gate) ||
+		((rejected || deferred) && StandsRejected(item, gate, target)) ||
 		(sent_back && (LeadsToGate(item->definition, target, gate->no) ||
 					   PrecedesGate(item->definition, target, gate->no))))
 		Unpin(item);
@@ -80,23 +89,29 @@ UnpinForRework(WorkItem *item, Target target)
 
 /* Of the gates to choose from, an imported approval tells which the item came by. */
 static const Stage *
-GatePassed(WorkItem *item, const Stage *first, int stage_no)
+GateCameBy(WorkItem *item, int stage_no)
 {
 	const Definition *definition = item->definition;
+	const Stage *gate = GateFor(definition, stage_no);
 
-	if (DecisionAt(item, first) != NULL)
-		return first;
-	for (int no = 0; no < definition->stage_count; no++)
+	for (int no = 0; gate != NULL && no < definition->stage_count; no++)
 		if (StagesBefore(definition, stage_no)[no] && IsApprovedAt(item, &definition->stages[no]))
-			return IsAlternative(definition, first->no, no) ? &definition->stages[no] : first;
-	return first;
+		{
+			bool is_chosen =
+				LeadsToGate(definition, stage_no, gate->no)
+					? no < gate->no && CanFollowApproval(definition, no, gate->no)
+					: DecisionAt(item, gate) == NULL && IsAlternative(definition, gate->no, no);
+
+			return is_chosen ? &definition->stages[no] : gate;
+		}
+	return gate;
 }
 
 /* For an item put at a stage without walking there. */
 void
 PinBefore(WorkItem *item, const Stage *stage)
 {
-	const Stage *gate = GateFor(item->definition, stage->no);
+	const Stage *gate = GateCameBy(item, stage->no);
 
 	item->pin = 0;
 	if (gate == NULL)
@@ -107,7 +122,7 @@ PinBefore(WorkItem *item, const Stage *stage)
 		Unpin(item);
 	}
 	else
-		PinAtGate(item, GatePassed(item, gate, stage->no));
+		PinAtGate(item, gate);
 }
 
 /* For an item that keeps its stage in another version. A gate added before its own comes first. */
@@ -143,6 +158,21 @@ GateToPassAgain(const WorkItem *item, int from, Target otherwise)
 	return otherwise;
 }
 
+/* For an item that leaves a stage before its gate: not to a later review of what that gate passed.
+ */
+static bool
+TurnsToAnotherGate(WorkItem *item, Target target)
+{
+	const Definition *definition = item->definition;
+	const Stage *gate = &definition->stages[PinnedGate(item)];
+	const Stage *next = NextPinnedGate(definition, target);
+
+	if (!StagesBefore(definition, target)[gate->no])
+		return true;
+	return next != NULL && IsAlternative(definition, gate->no, next->no) &&
+		   (IsRejectedAt(item, gate) || !CanFollowApproval(definition, gate->no, next->no));
+}
+
 /*
  * A gate that a route goes round counts as passed, like a skipped one. But an item whose approval
  * was voided in rework may not go round: returns the gate in place of the target.
@@ -163,9 +193,7 @@ PinIfBypassed(WorkItem *item, int from, Target target)
 	{
 		if (PrecedesGate(definition, target, PinnedGate(item)))
 			return target;
-		/* Sent back that far, it may be sent to another gate, as a new item may. */
-		if (PrecedesGate(definition, from, PinnedGate(item)) &&
-			!IsPastGate(definition, target, PinnedGate(item)))
+		if (PrecedesGate(definition, from, PinnedGate(item)) && TurnsToAnotherGate(item, target))
 			item->pin = 0;
 	}
 

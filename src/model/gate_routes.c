@@ -70,14 +70,29 @@ PrecedesGate(const Definition *definition, int stage_no, int gate)
 	return StagesBefore(definition, gate)[stage_no] && !StagesBefore(definition, stage_no)[gate];
 }
 
-/* Whether the stage can come after the gate, and does not lead to one in its place. */
+/* Whether the gate's approval can lead to the stage with no route back, as to an optional review.
+ */
 bool
-IsPastGate(const Definition *definition, int stage_no, int gate)
+CanFollowApproval(const Definition *definition, int gate, int stage_no)
 {
-	const Stage *next = NextPinnedGate(definition, stage_no);
+	bool *follows = palloc0(definition->stage_count * sizeof(bool));
+	Target first = SuccessOf(&definition->stages[gate])->target;
 
-	return StagesBefore(definition, stage_no)[gate] &&
-		   (next == NULL || !IsAlternative(definition, gate, next->no));
+	if (IsStage(first))
+		follows[first] = true;
+	for (int no = 0; no < stage_no; no++)
+	{
+		ListCell *cell;
+
+		foreach(cell, definition->stages[no].outcomes)
+		{
+			Target target = ((Outcome *) lfirst(cell))->target;
+
+			if (follows[no] && IsStage(target) && target > no)
+				follows[target] = true;
+		}
+	}
+	return follows[stage_no] || IsOnTheWay(definition, first, stage_no);
 }
 
 /* Whether the stage is for approved items only: some gates send both verdicts the same way. */

@@ -9,5 +9,5 @@ extern bool IsAlternative(const Definition *definition, int gate, int stage_no);
 extern const Stage *NextPinnedGate(const Definition *definition, Target from);
 extern const Stage *GateFor(const Definition *definition, int stage_no);
 extern bool PrecedesGate(const Definition *definition, int stage_no, int gate);
-extern bool IsPastGate(const Definition *definition, int stage_no, int gate);
+extern bool CanFollowApproval(const Definition *definition, int gate, int stage_no);
 extern bool IsOnApprovedWay(const Definition *definition, const Stage *gate, int stage_no);

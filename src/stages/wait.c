@@ -178,11 +178,14 @@ IsSatisfied(WorkItem *item, const Stage *wait)
 	return MarkOf(item, wait) != MARK_AHEAD && ResultOf(item, wait->name) != NULL;
 }
 
-/* By the order of the stages, or by a turn from which success leads to the wait. */
+/* Back to a stage before the wait, by the list or by the routes, or onto the way that leads there.
+ */
 static bool
 IsRouteBackTo(const WorkItem *item, int target, int wait)
 {
-	return (target <= wait && wait < item->stage_no) || IsOnTheWay(item->definition, target, wait);
+	return (target <= wait && wait < item->stage_no) ||
+		   (target <= item->stage_no && StagesBefore(item->definition, wait)[target]) ||
+		   IsOnTheWay(item->definition, target, wait);
 }
 
 /* A second signal for a visit that had one must not be taken for the next visit's. */

@@ -72,6 +72,52 @@ CALL t.finish('fixed', 'moved', 'done');
 CALL t.inflate('fixed', 'moved');
 SELECT is(t.at('fixed', 'moved'), 'security/waiting', 'a gate added before it during rework comes first');
 
+CALL t.define('flagged', '[
+    {"name": "draft", "type": "task", "on": {"resubmit": "legal"}},
+    {"name": "boss", "type": "gate"},
+    {"name": "screen", "type": "task", "on": {"done": "pay", "flagged": "legal"}},
+    {"name": "legal", "type": "gate", "on": {"rejected": "draft"}},
+    {"name": "pay", "type": "effect", "queue": "pay"}]');
+CREATE PROCEDURE t.fail_review(ref text) LANGUAGE plpgsql AS $$
+BEGIN
+    CALL t.open('flagged', ref, '{"amount": 500}');
+    CALL t.finish('flagged', ref, 'done');
+    CALL t.pass('flagged', ref, '{bob}');
+    CALL t.finish('flagged', ref, 'flagged');
+    CALL t.reject('flagged', ref);
+END
+$$;
+
+CALL t.fail_review('early');
+CALL t.inflate('flagged', 'early');
+CALL t.finish('flagged', 'early', 'resubmit');
+SELECT is(t.at('flagged', 'early'), 'boss/waiting', 'an optional review does not take the place of the gate before it');
+
+CALL t.fail_review('late');
+CALL t.finish('flagged', 'late', 'resubmit');
+CALL t.inflate('flagged', 'late');
+SELECT is(t.at('flagged', 'late'), 'boss/waiting', 'once it is resubmitted either');
+CALL t.pass('flagged', 'late', '{bob}');
+SELECT ok(NOT results ? 'legal', 'and its verdict on the old record is gone')
+FROM wf_claim('flagged', 'w', workflow => 'flagged', ref => 'late');
+
+CALL t.run($$SELECT wf_import('flagged', 'imported', 'legal', '{"amount": 500}', 'adopted',
+    '{"boss": {"decision": "approved"}}')$$);
+CALL t.inflate('flagged', 'imported');
+SELECT is(t.at('flagged', 'imported'), 'boss/waiting', 'nor for an item imported at the review');
+
+CALL t.define('asks', '[
+    {"name": "boss", "type": "gate", "on": {"approved": "pay", "rejected": "tell"}},
+    {"name": "tell", "type": "effect"},
+    {"name": "board", "type": "gate", "decisions": ["approved", "more"], "on": {"more": "tell"}},
+    {"name": "pay", "type": "effect", "queue": "pay"}]');
+CALL t.open('asks', 'r', '{"amount": 500}');
+CALL t.reject('asks', 'r');
+CALL t.finish('asks', 'r', 'confirmed');
+CALL t.run($$SELECT t.answer('asks', 'r', 'more', 'bob')$$);
+CALL t.finish('asks', 'r', 'confirmed');
+SELECT lives_ok($$CALL t.inflate('asks', 'r')$$, 'an appeal that asks for more leaves the record open');
+
 CALL t.define('told', '[
     {"name": "boss", "type": "gate", "on": {"rejected": "@next"}},
     {"name": "tell", "type": "effect"},

@@ -92,6 +92,17 @@ CALL t.run($$SELECT wf_define('entries', '{"on_amend": "redraft", "stages": [
 SELECT is(t.pos(wf_complete(t.lease('entries', 'bounced'))), 'book/ready', 'nor in a loop with two ways in');
 SELECT is(t.pos(wf_complete(t.lease('entries', 'amended'))), 'payment/sleeping', 'an amendment is a route back');
 
+CALL t.run($$SELECT wf_define('aside', '{"stages": [
+    {"name": "charge", "type": "task", "on": {"pending": "callback"}},
+    {"name": "check", "type": "task", "on": {"done": "@completed", "declined": "charge"}},
+    {"name": "callback", "type": "wait", "signal": "paid", "timeout": "1 day", "on": {"signalled": "check"}}]}');
+    SELECT wf_start('aside', 'r'), wf_signal('aside', 'r', 'paid'), wf_complete(t.lease('aside', 'r'), outcome => 'pending'),
+        wf_complete(t.lease('aside', 'r'), outcome => 'declined'), wf_signal('aside', 'r', 'paid')$$);
+SELECT is(
+    t.pos(wf_complete(t.lease('aside', 'r'), outcome => 'pending')), 'check/ready',
+    'a signal is early again for a wait that is off the main way'
+);
+
 SELECT is_empty('SELECT * FROM wf_check()', 'the stored data is sound');
 SELECT * FROM finish();
 ROLLBACK;
